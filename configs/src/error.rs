@@ -1,0 +1,25 @@
+//! What is wrong with a config, and where.
+
+/// A config that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct ConfigError {
+    place: String,
+    message: String,
+}
+
+impl ConfigError {
+    pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { place: place.into(), message: message.into() }
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> &'a str {
+    // A key in the wrong table is as likely as a wrong letter.
+    let distance = |candidate: &str| {
+        let moved = candidate.ends_with(&format!(".{word}")) || candidate.starts_with(word);
+        if moved { 1 } else { strsim::damerau_levenshtein(word, candidate) }
+    };
+    candidates.min_by_key(|candidate| distance(candidate)).unwrap_or_default()
+}

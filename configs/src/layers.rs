@@ -1,0 +1,193 @@
+//! Stacks presets, files and overrides into one flat list of settings that know where they came from.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use toml::de::{DeTable, DeValue};
+
+use crate::error::nearest;
+use crate::schema::KEYS;
+use crate::{ALIASES, ConfigError, default_preset, preset_names, presets};
+
+/// Deeper than this, files must be extending each other in a circle.
+const MAX_EXTENDS_DEPTH: usize = 32;
+
+/// The value of one key.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub(crate) value: toml::Value,
+    /// `file:line`, or the override.
+    pub(crate) place: String,
+    /// The comment beside it.
+    pub(crate) source: String,
+}
+
+/// Settings by dotted key; those set later come later.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layers(pub(crate) IndexMap<String, Setting>);
+
+/// One preset or file.
+pub(crate) struct Layer {
+    pub(crate) name: String,
+    text: String,
+    /// What a relative `extends` starts from.
+    folder: PathBuf,
+}
+
+impl Layer {
+    /// A preset of this name, or else a file relative to `folder`.
+    pub(crate) fn find(name: &str, folder: &Path) -> Result<Self, String> {
+        if let Some((name, text)) = presets::find(name) {
+            return Ok(Self::new(name, text, folder));
+        }
+        let path = folder.join(name);
+        match std::fs::read(&path).map(String::from_utf8) {
+            Ok(Ok(text)) => {
+                Ok(Self::new(&path.display().to_string(), &text, path.parent().unwrap_or(folder)))
+            }
+            Ok(Err(_)) => Err(format!("{} is not UTF-8 text; save it as UTF-8", path.display())),
+            Err(error) if name.contains(['.', '/', '\\']) => {
+                Err(format!("cannot read {}: {error}", path.display()))
+            }
+            Err(_) => {
+                let names = preset_names().chain(ALIASES.iter().map(|&(alias, _)| alias));
+                let near = nearest(name, names.collect::<Vec<_>>().into_iter());
+                Err(format!(
+                    "no preset or file is called `{name}`; did you mean `{near}`? \
+                     `cyclewarp gpus` lists the presets"
+                ))
+            }
+        }
+    }
+
+    pub(crate) fn new(name: &str, text: &str, folder: &Path) -> Self {
+        let text = text.trim_start_matches('\u{feff}').into();
+        Self { name: name.into(), text, folder: folder.into() }
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let newlines = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        format!("{}:{}", self.name, newlines + 1)
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> ConfigError {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line_start =
+            self.text.get(..offset).and_then(|text| text.rfind('\n')).map_or(0, |at| at + 1);
+        let line: String =
+            self.text[line_start..].lines().next().unwrap_or_default().chars().take(80).collect();
+        ConfigError::new(self.place(offset), format!("{} in `{}`", error.message(), line.trim()))
+    }
+
+    fn settings(&self) -> Result<Vec<(String, Setting)>, ConfigError> {
+        let table = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
+        let mut settings = Vec::new();
+        self.flatten(table.into_inner(), "", &mut settings)?;
+        Ok(settings)
+    }
+
+    fn flatten(
+        &self,
+        table: DeTable<'_>,
+        prefix: &str,
+        settings: &mut Vec<(String, Setting)>,
+    ) -> Result<(), ConfigError> {
+        for (name, value) in table {
+            let (key, span) = (format!("{prefix}{}", name.get_ref()), value.span());
+            if let DeValue::Table(table) = value.get_ref() {
+                self.flatten(table.clone(), &format!("{key}."), settings)?;
+                continue;
+            }
+            let rest_of_line = self.text[span.end..].lines().next().unwrap_or_default();
+            let source = rest_of_line.split_once('#').map_or("", |(_, comment)| comment.trim());
+            let value = toml::Value::deserialize(value.into_deserializer())
+                .map_err(|error| self.syntax_error(&error))?;
+            settings.push((
+                key,
+                Setting { value, place: self.place(span.start), source: source.into() },
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Layers {
+    /// Adds what `layer` extends, then `layer` itself.
+    pub(crate) fn add(&mut self, layer: &Layer, depth: usize) -> Result<(), ConfigError> {
+        let settings = layer.settings()?;
+        if let Some((parent, place)) = parent_of(layer, &settings)? {
+            if depth == MAX_EXTENDS_DEPTH {
+                return Err(ConfigError::new(place, "the files extend each other in a circle"));
+            }
+            let parent =
+                Layer::find(&parent, &layer.folder).map_err(|why| ConfigError::new(place, why))?;
+            self.add(&parent, depth + 1)?;
+        }
+        let mut own = settings.into_iter().filter(|(key, _)| key != "extends");
+        own.try_for_each(|(key, setting)| self.set(key, setting))
+    }
+
+    /// Adds `KEY=VALUE`. A value that is not valid TOML is a string, so units need no quotes.
+    pub(crate) fn add_override(&mut self, text: &str) -> Result<(), ConfigError> {
+        let place = format!("--set {text}");
+        let Some((key, value)) = text.split_once('=') else {
+            return Err(ConfigError::new(place, "expected KEY=VALUE, such as l2.size=12MiB"));
+        };
+        let setting =
+            Setting { value: lenient_value(value.trim()), place, source: "override".into() };
+        self.set(key.trim().into(), setting)
+    }
+
+    fn set(&mut self, key: String, setting: Setting) -> Result<(), ConfigError> {
+        if KEYS.get(&key).is_none_or(|known| known.is_table) {
+            let keys =
+                KEYS.iter().filter(|(_, known)| !known.is_table).map(|(key, _)| key.as_str());
+            let near = nearest(&key, keys.chain(["extends"]));
+            return Err(ConfigError::new(
+                setting.place,
+                format!("unknown key `{key}`; did you mean `{near}`?"),
+            ));
+        }
+        self.0.shift_remove(&key);
+        self.0.insert(key, setting);
+        Ok(())
+    }
+}
+
+/// The name of what a layer builds on, and the place that says so.
+fn parent_of(
+    layer: &Layer,
+    settings: &[(String, Setting)],
+) -> Result<Option<(String, String)>, ConfigError> {
+    let text_of = |wanted: &str| {
+        let (_, setting) = settings.iter().find(|(key, _)| key == wanted)?;
+        let text = setting.value.as_str().map_or_else(|| setting.value.to_string(), String::from);
+        Some((text, setting.place.clone()))
+    };
+    match (text_of("extends"), text_of("architecture")) {
+        (Some(parent), _) => Ok(Some(parent)),
+        _ if presets::find(&layer.name).is_some_and(|(_, text)| text == layer.text) => Ok(None),
+        // This is also how a complete file from an older release gets the keys added since.
+        (None, Some((arch, place))) => match arch.parse() {
+            Ok(arch) => Ok(Some((default_preset(arch).into(), place))),
+            Err(why) => Err(ConfigError::new(place, why)),
+        },
+        (None, None) => Err(ConfigError::new(
+            layer.place(0),
+            "say what this config builds on, above the first table: `extends = \"rtx-a6000\"`",
+        )),
+    }
+}
+
+fn lenient_value(text: &str) -> toml::Value {
+    text.parse().unwrap_or_else(|_| {
+        match text.strip_prefix('[').and_then(|t| t.strip_suffix(']')) {
+            Some(list) if !list.contains('[') => {
+                toml::Value::Array(list.split(',').map(|item| lenient_value(item.trim())).collect())
+            }
+            _ => text.into(),
+        }
+    })
+}

@@ -1,0 +1,62 @@
+//! The typed description of a GPU, its checks, and the presets.
+//!
+//! A config is a stack of TOML layers: presets, the user's files, then `KEY=VALUE` overrides.
+//! Each key is declared once, as a field with its meaning and range; error messages and
+//! [`Resolved::to_toml`] are derived from that declaration.
+
+/// Declares a config section: a table whose keys are all known.
+macro_rules! section {
+    ($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        #[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        $(#[$meta])*
+        pub struct $name { $($fields)* }
+    };
+}
+
+/// Declares a key's choices, spelt in kebab case.
+macro_rules! choices {
+    ($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        #[non_exhaustive]
+        $(#[$meta])*
+        pub enum $name { $($variants)* }
+    };
+}
+
+mod check;
+mod chip;
+mod error;
+mod execution;
+mod layers;
+mod memory_pipeline;
+mod presets;
+mod resolved;
+mod schema;
+mod sm;
+mod units;
+
+pub use chip::{
+    Clocks, DispatchConfig, DramConfig, GpuConfig, L1Config, L2Config, LaunchConfig, NetworkConfig,
+    Start,
+};
+pub use error::ConfigError;
+pub use execution::{OpTiming, OpsConfig, QueueConfig, QueuesConfig, TensorConfig, Unit};
+pub use memory_pipeline::{LoadTiming, MemoryPipelineConfig, StoreTiming};
+pub use presets::{ALIASES, default_preset, preset_names};
+pub use resolved::Resolved;
+pub use sm::{
+    BarrierConfig, ConstantConfig, Dependences, FenceConfig, FetchConfig, IssueConfig, IssuePolicy,
+    L0InstructionConfig, L1InstructionConfig, PrefetchConfig, RegisterCacheConfig,
+    RegisterCachePolicy, RegisterFileConfig, ScoreboardConfig, SmConfig,
+};
+pub use units::{Bytes, Cycles, Frequency, Time};
+
+/// Bytes in a line of every cache but the constant caches.
+pub const LINE_BYTES: u64 = 128;
+/// Bytes in a sector, the unit in which lines are filled.
+pub const SECTOR_BYTES: u64 = 32;
+/// Bytes in a line of the constant caches.
+pub const CONSTANT_LINE_BYTES: u64 = 64;

@@ -1,0 +1,142 @@
+//! A config with all of its layers applied and all of its checks passed.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::check::check;
+use crate::layers::{Layer, Layers};
+use crate::schema::KEYS;
+use crate::{ConfigError, GpuConfig};
+
+/// A checked config. The simulator accepts nothing else.
+#[derive(Clone, Debug)]
+pub struct Resolved {
+    name: String,
+    config: GpuConfig,
+    hash: String,
+    layers: Layers,
+}
+
+impl Resolved {
+    /// Loads a preset, or else a file, and applies `KEY=VALUE` overrides in order.
+    pub fn load(name: &str, overrides: &[impl AsRef<str>]) -> Result<Self, ConfigError> {
+        let layer = Layer::find(name, Path::new("")).map_err(|why| ConfigError::new("GPU", why))?;
+        Self::stack(&layer, overrides)
+    }
+
+    /// Like [`load`](Self::load), from text. `name` stands for the file in messages and results.
+    pub fn parse(
+        name: &str,
+        text: &str,
+        overrides: &[impl AsRef<str>],
+    ) -> Result<Self, ConfigError> {
+        Self::stack(&Layer::new(name, text, Path::new("")), overrides)
+    }
+
+    fn stack(layer: &Layer, overrides: &[impl AsRef<str>]) -> Result<Self, ConfigError> {
+        let mut layers = Layers::default();
+        layers.add(layer, 0)?;
+        overrides.iter().try_for_each(|text| layers.add_override(text.as_ref()))?;
+
+        let config = typed(&layers, &layer.name)?;
+        let mut values = serde_json::to_value(&config).expect("a config is plain data");
+        for (key, setting) in &layers.0 {
+            let value = key.split('.').fold(&values, |table, name| &table[name]);
+            let in_range = KEYS[key].check_range(value);
+            in_range.map_err(|why| ConfigError::new(&setting.place, format!("`{key}` {why}")))?;
+        }
+        check(&config).map_err(|conflict| {
+            // Blame the key that was set last.
+            let blamed = conflict.keys.iter().max_by_key(|key| layers.0.get_index_of(*key));
+            let shown = |key: &String| format!("{key} = {}", layers.0[key].value);
+            let values: Vec<_> = conflict.keys.iter().map(shown).collect();
+            let place = &layers.0[blamed.expect("a rule names its keys")].place;
+            ConfigError::new(place, format!("{} ({})", conflict.message, values.join(", ")))
+        })?;
+
+        values["description"].take();
+        let digest = Sha256::digest(values.to_string());
+        let hash = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { name: layer.name.clone(), config, hash, layers })
+    }
+
+    /// The preset's name or the file's path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The values.
+    pub fn config(&self) -> &GpuConfig {
+        &self.config
+    }
+
+    /// Sixteen hex digits that change with every value but the description.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    /// The values as they were written, in nested tables.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(nested(&self.layers)).expect("checked values are plain data")
+    }
+
+    /// A complete config file: every key with its meaning above it and its source beside it.
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("# {}, config hash {}\n#\n", self.name, self.hash);
+        for (name, value) in self.config.derived() {
+            let _ = writeln!(text, "# {name:<20} {value}");
+        }
+        text.push('\n');
+        self.write_table("", &mut text);
+        text
+    }
+
+    /// TOML wants a table's own keys before its sub-tables.
+    fn write_table(&self, path: &str, text: &mut String) {
+        let members = || {
+            KEYS.iter().filter_map(|(key, known)| {
+                let (parent, name) = key.rsplit_once('.').unwrap_or(("", key));
+                (parent == path).then_some((key, name, known))
+            })
+        };
+        for (key, name, known) in members().filter(|(.., known)| !known.is_table) {
+            let setting = &self.layers.0[key];
+            let gap = if setting.source.is_empty() { "" } else { "  # " };
+            let _ = writeln!(
+                text,
+                "# {}\n{name} = {}{gap}{}",
+                known.meaning, setting.value, setting.source
+            );
+        }
+        for (key, _, known) in members().filter(|(.., known)| known.is_table) {
+            let _ = writeln!(text, "\n# {}\n[{key}]", known.meaning);
+            self.write_table(key, text);
+        }
+    }
+}
+
+fn nested(layers: &Layers) -> toml::Table {
+    let mut root = toml::Table::new();
+    for (key, setting) in KEYS.keys().filter_map(|key| layers.0.get_key_value(key)) {
+        let mut names = key.split('.');
+        let last = names.next_back().unwrap_or_default();
+        let table = names.fold(&mut root, |table, name| {
+            let inner = table.entry(name).or_insert_with(|| toml::Table::new().into());
+            inner.as_table_mut().expect("no key is both a table and a value")
+        });
+        table.insert(last.into(), setting.value.clone());
+    }
+    root
+}
+
+fn typed(layers: &Layers, name: &str) -> Result<GpuConfig, ConfigError> {
+    serde_path_to_error::deserialize(toml::Value::Table(nested(layers))).map_err(|error| {
+        let path = error.path().to_string();
+        let key = path.split('[').next().unwrap_or_default();
+        let place = layers.0.get(key).map_or(name, |setting| &setting.place);
+        let why = error.inner().message().replace("u32", "a whole number from 0 to 4294967295");
+        ConfigError::new(place, format!("`{key}`: {}", why.replace("variant", "value")))
+    })
+}

@@ -1,0 +1,244 @@
+//! The SM: its limits, front end, issue stage and register file.
+
+use crate::{Bytes, Cycles, MemoryPipelineConfig, OpsConfig, QueuesConfig, TensorConfig};
+
+section! {
+    /// The streaming multiprocessors.
+    pub struct SmConfig {
+        /// SMs on the chip.
+        #[schemars(range(min = 1, max = 4096))]
+        pub count: u32,
+        /// Sub-cores per SM. Each issues one instruction per cycle.
+        #[schemars(range(min = 1, max = 8))]
+        pub sub_cores: u32,
+        /// Resident warps per SM; a multiple of the sub-cores, and at most 64 for each.
+        #[schemars(range(min = 1, max = 512))]
+        pub warps: u32,
+        /// Resident blocks per SM.
+        #[schemars(range(min = 1, max = 512))]
+        pub blocks: u32,
+        /// 32-bit registers per SM, split evenly among the sub-cores.
+        #[schemars(range(min = 256, max = 16_777_216))]
+        pub registers: u32,
+        /// A warp's registers are rounded up to a multiple of this.
+        #[schemars(range(min = 1, max = 8192))]
+        pub register_unit: u32,
+        /// What keeps dependent instructions apart: the compiler's `control-bits`, or a hardware `scoreboard`.
+        pub dependences: Dependences,
+        /// The scoreboard, where `sm.dependences` asks for one.
+        pub scoreboard: ScoreboardConfig,
+        /// Fetch and decode.
+        pub fetch: FetchConfig,
+        /// Each sub-core's instruction cache.
+        pub l0i: L0InstructionConfig,
+        /// The stream buffer beside each L0 instruction cache.
+        pub prefetch: PrefetchConfig,
+        /// The instruction and constant cache that the sub-cores share.
+        pub l1i: L1InstructionConfig,
+        /// The two L0 constant caches.
+        pub constant: ConstantConfig,
+        /// The issue stage.
+        pub issue: IssueConfig,
+        /// Each sub-core's register file.
+        pub register_file: RegisterFileConfig,
+        /// Each sub-core's register-file cache.
+        pub register_cache: RegisterCacheConfig,
+        /// Units and timing by instruction class.
+        pub ops: OpsConfig,
+        /// The tensor cores.
+        pub tensor: TensorConfig,
+        /// The queues of the variable-latency units.
+        pub queues: QueuesConfig,
+        /// The memory pipeline.
+        pub memory: MemoryPipelineConfig,
+        /// Block barriers.
+        pub barrier: BarrierConfig,
+        /// Memory fences.
+        pub fence: FenceConfig,
+    }
+}
+
+choices! {
+    /// What keeps dependent instructions apart.
+    pub enum Dependences {
+        /// Stall counts and dependence counters, given or inferred.
+        ControlBits,
+        /// Hardware tables of pending writes and reads.
+        Scoreboard,
+    }
+}
+
+section! {
+    /// The scoreboard.
+    pub struct ScoreboardConfig {
+        /// Pending readers that one register can have.
+        #[schemars(range(min = 1, max = 255))]
+        pub readers: u32,
+    }
+}
+
+section! {
+    /// Fetch and decode.
+    pub struct FetchConfig {
+        /// Entries in each warp's instruction buffer.
+        #[schemars(range(min = 1, max = 8))]
+        pub buffer: u32,
+        /// From the issue of a taken branch to the fetch of its target, which can issue two cycles later.
+        #[schemars(range(min = 1, max = 1000))]
+        pub redirect: Cycles,
+    }
+}
+
+section! {
+    /// Each sub-core's instruction cache.
+    pub struct L0InstructionConfig {
+        /// Its size.
+        #[schemars(range(min = 128, max = 16_777_216))]
+        pub size: Bytes,
+        /// Lines per set.
+        #[schemars(range(min = 1, max = 1024))]
+        pub ways: u32,
+        /// Every fetch hits.
+        pub perfect: bool,
+    }
+}
+
+section! {
+    /// The stream buffer.
+    pub struct PrefetchConfig {
+        /// Lines that it runs ahead; 0 switches it off.
+        #[schemars(range(max = 256))]
+        pub lines: u32,
+    }
+}
+
+section! {
+    /// The instruction and constant cache that the sub-cores share.
+    pub struct L1InstructionConfig {
+        /// Its size.
+        #[schemars(range(min = 128, max = 16_777_216))]
+        pub size: Bytes,
+        /// Lines per set.
+        #[schemars(range(min = 1, max = 1024))]
+        pub ways: u32,
+        /// From a miss in an L0 cache to its fill, when this cache hits.
+        #[schemars(range(min = 2, max = 100_000))]
+        pub latency: Cycles,
+        /// Every access hits.
+        pub perfect: bool,
+    }
+}
+
+section! {
+    /// The two L0 constant caches.
+    pub struct ConstantConfig {
+        /// Each sub-core's cache for the constant operands of fixed-latency instructions.
+        #[schemars(range(min = 64, max = 1_048_576))]
+        pub fixed_size: Bytes,
+        /// Its lines per set.
+        #[schemars(range(min = 1, max = 1024))]
+        pub fixed_ways: u32,
+        /// Cycles without any issue after the greedy warp misses in it.
+        #[schemars(range(max = 1000))]
+        pub miss_hold: Cycles,
+        /// Each SM's cache for `LDC`.
+        #[schemars(range(min = 64, max = 1_048_576))]
+        pub variable_size: Bytes,
+        /// Its lines per set.
+        #[schemars(range(min = 1, max = 1024))]
+        pub variable_ways: u32,
+    }
+}
+
+choices! {
+    /// How a sub-core chooses among its eligible warps.
+    pub enum IssuePolicy {
+        /// Compiler-guided greedy, then youngest: what the hardware does.
+        Cggty,
+        /// Greedy, then oldest.
+        Gto,
+        /// Loose round-robin.
+        Lrr,
+        /// Oldest first.
+        Oldest,
+    }
+}
+
+section! {
+    /// The issue stage.
+    pub struct IssueConfig {
+        /// `cggty` (greedy, then youngest), `gto` (greedy, then oldest), `lrr` (round-robin) or `oldest`.
+        pub policy: IssuePolicy,
+        /// The distance to the next instruction after stall 0 with yield.
+        #[schemars(range(min = 1, max = 1000))]
+        pub long_yield: Cycles,
+    }
+}
+
+section! {
+    /// Each sub-core's register file.
+    pub struct RegisterFileConfig {
+        /// Banks. A register's bank is its number modulo this.
+        #[schemars(range(min = 1, max = 8))]
+        pub banks: u32,
+        /// Warp registers that a bank can read per cycle.
+        #[schemars(range(min = 1, max = 4))]
+        pub read_ports: u32,
+        /// Cycles within which a fixed-latency instruction must read all of its sources.
+        #[schemars(range(min = 1, max = 12))]
+        pub read_window: Cycles,
+        /// The same for a matrix instruction with a source of four registers.
+        #[schemars(range(min = 1, max = 12))]
+        pub wide_read_window: Cycles,
+    }
+}
+
+choices! {
+    /// What the register-file cache keeps.
+    pub enum RegisterCachePolicy {
+        /// What the reuse bits ask for: what the hardware does.
+        Compiler,
+        /// The registers read most recently, whatever the reuse bits say.
+        Lru,
+        /// Nothing.
+        None,
+    }
+}
+
+section! {
+    /// Each sub-core's register-file cache.
+    pub struct RegisterCacheConfig {
+        /// `compiler` (by reuse bits), `lru` (managed by hardware) or `none`.
+        pub policy: RegisterCachePolicy,
+        /// Entries per bank. Under `compiler`, entry n serves source slot n.
+        #[schemars(range(min = 1, max = 64))]
+        pub entries: u32,
+    }
+}
+
+section! {
+    /// Block barriers.
+    pub struct BarrierConfig {
+        /// From the last arrival to the release.
+        #[schemars(range(max = 100_000))]
+        pub latency: Cycles,
+        /// The SM counts one arrival in this many cycles.
+        #[schemars(range(max = 1000))]
+        pub arrival_interval: Cycles,
+    }
+}
+
+section! {
+    /// The least time that a `MEMBAR` holds its warp, which also waits for its stores.
+    pub struct FenceConfig {
+        /// At block scope.
+        #[schemars(range(max = 1_000_000))]
+        pub block: Cycles,
+        /// At GPU scope.
+        #[schemars(range(max = 1_000_000))]
+        pub gpu: Cycles,
+        /// At system scope.
+        #[schemars(range(max = 1_000_000))]
+        pub system: Cycles,
+    }
+}

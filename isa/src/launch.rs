@@ -1,0 +1,116 @@
+//! The shape and resources of a kernel launch.
+
+use std::fmt;
+
+use crate::{LANES, Space};
+
+/// A size or position in three dimensions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the axes explain themselves")]
+pub struct Dim3 {
+    pub x: u32,
+    pub y: u32,
+    pub z: u32,
+}
+
+impl Dim3 {
+    /// `x`, `y`, `z`.
+    pub fn new(x: u32, y: u32, z: u32) -> Self {
+        Self { x, y, z }
+    }
+
+    /// The number of positions in this size.
+    pub fn volume(self) -> u64 {
+        (u64::from(self.x) * u64::from(self.y)).saturating_mul(self.z.into())
+    }
+
+    /// The rank of `position`, x fastest; None if it lies outside this size.
+    pub fn rank_of(self, position: Self) -> Option<u64> {
+        let inside = position.x < self.x && position.y < self.y && position.z < self.z;
+        let row = u64::from(position.z) * u64::from(self.y) + u64::from(position.y);
+        row.checked_mul(self.x.into())?.checked_add(position.x.into()).filter(|_| inside)
+    }
+
+    /// The position with this rank.
+    pub fn position_of(self, rank: u64) -> Self {
+        let (x, y) = (u64::from(self.x), u64::from(self.y));
+        Self::new((rank % x) as u32, (rank / x % y) as u32, (rank / x / y) as u32)
+    }
+}
+
+impl fmt::Display for Dim3 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({},{},{})", self.x, self.y, self.z)
+    }
+}
+
+/// One launch of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name, normally mangled.
+    pub name: String,
+    /// Blocks in the grid.
+    pub grid: Dim3,
+    /// Threads in a block.
+    pub block: Dim3,
+    /// Shared memory per block, static and dynamic, without what the driver reserves.
+    pub shared_bytes: u32,
+    /// Registers per thread.
+    pub registers: u32,
+    /// The CUDA stream.
+    pub stream: u64,
+    /// Where shared memory starts among generic addresses.
+    pub shared_window: Option<u64>,
+    /// Where local memory starts among generic addresses.
+    pub local_window: Option<u64>,
+    /// Where the code lies in device memory. Launches of one kernel share it.
+    pub code_address: u64,
+}
+
+impl Launch {
+    /// The size of the shared and the local window.
+    const WINDOW_BYTES: u64 = 16 << 20;
+
+    /// A launch with no shared memory and 32 registers per thread, or a message if CUDA would
+    /// refuse its shape.
+    pub fn new(name: &str, grid: Dim3, block: Dim3) -> Result<Self, String> {
+        if !(1..=1024).contains(&block.volume()) {
+            return Err(format!("a block must have 1 to 1024 threads, not {block}"));
+        }
+        if grid.volume() == 0 || grid.x > i32::MAX as u32 || grid.y.max(grid.z) > 65_535 {
+            return Err(format!("a grid must be from (1,1,1) to (2^31-1,65535,65535), not {grid}"));
+        }
+        // Inputs do not say where code lies. Each name gets 16 MiB above any real address.
+        let fnv = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+        let code_address = 1 << 60 | u64::from(name.bytes().fold(0x811c_9dc5, fnv)) << 24;
+        Ok(Self {
+            name: name.into(),
+            grid,
+            block,
+            shared_bytes: 0,
+            registers: 32,
+            stream: 0,
+            shared_window: None,
+            local_window: None,
+            code_address,
+        })
+    }
+
+    /// Warps in a block.
+    pub fn warps_per_block(&self) -> u32 {
+        self.block.volume().div_ceil(LANES.into()) as u32
+    }
+
+    /// The space that a generic address points into, and the address within that space.
+    pub fn resolve_generic(&self, address: u64) -> (Space, u64) {
+        let within = |window: Option<u64>| {
+            address.checked_sub(window?).filter(|&offset| offset < Self::WINDOW_BYTES)
+        };
+        match (within(self.shared_window), within(self.local_window)) {
+            (Some(offset), _) => (Space::Shared, offset),
+            (None, Some(offset)) => (Space::Local, offset),
+            (None, None) => (Space::Global, address),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The vocabulary of cyclewarp: what a SASS instruction is, and what a warp did with it.
+//!
+//! A [`Program`] holds everything static about a kernel. A [`StepSource`] yields what is
+//! dynamic: for each warp, [`Chunk`]s of [`Step`]s. This crate knows nothing of time, trace
+//! files or GPU configs.
+
+mod arch;
+mod control;
+mod distance;
+mod flow;
+mod instruction;
+mod lanes;
+mod launch;
+mod listing;
+mod memory;
+mod mma;
+mod opcode;
+mod operand;
+mod program;
+mod register;
+mod register_use;
+mod source;
+mod step;
+mod syntax;
+
+pub use arch::Arch;
+pub use control::{Control, CounterId, CounterSet};
+pub use distance::{Dependence, IssueDistances};
+pub use flow::FlowGraph;
+pub use instruction::{CounterLimit, FenceScope, Instruction, Pc};
+pub use lanes::{LANES, LaneMask, LanePattern, PatternInterner};
+pub use launch::{Dim3, Launch};
+pub use listing::{Directive, Function, Listed, Listing, ListingError};
+pub use memory::{AccessKind, MemoryAccess, Space};
+pub use mma::{Mma, MmaType};
+pub use opcode::{OpClass, Opcode};
+pub use operand::{Address, Operand, OperandKind};
+pub use program::{ControlOrigin, InstructionId, Program};
+pub use register::{Register, RegisterFile, RegisterSet};
+pub use register_use::{RegisterRange, RegisterUse};
+pub use source::{Block, Kernel, SourceError, StepSource, WarpSteps};
+pub use step::{Access, Barrier, Chunk, Cursor, Run, Step};

@@ -1,0 +1,109 @@
+//! What a memory instruction does, from its opcode and modifiers.
+
+use crate::{Instruction, Opcode, OperandKind};
+
+/// An address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    /// Device memory.
+    Global,
+    /// The block's shared memory.
+    Shared,
+    /// The thread's own stack.
+    Local,
+    /// A constant bank.
+    Constant,
+    /// Global, shared or local, depending on the address.
+    Generic,
+}
+
+/// What is done at the address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AccessKind {
+    /// A read into registers.
+    Load,
+    /// A write.
+    Store,
+    /// A read-modify-write that returns the old value.
+    Atomic,
+    /// A read-modify-write that returns nothing.
+    Reduction,
+    /// `LDGSTS`: a read of global memory into shared memory.
+    AsyncCopy,
+}
+
+/// The static part of a memory access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryAccess {
+    /// Where it goes.
+    pub space: Space,
+    /// What it does.
+    pub kind: AccessKind,
+    /// Bytes at each lane's address.
+    pub bytes: u8,
+    /// Registers of data per lane.
+    pub registers: u8,
+    /// For `LDSM` and `STSM`: how many 8x8 matrices. Eight lanes give the rows of each.
+    pub matrices: Option<u8>,
+    /// It goes to L2 without looking in L1.
+    pub bypasses_l1: bool,
+    /// Its address uses no regular register.
+    pub uniform_address: bool,
+}
+
+impl Instruction {
+    /// What it does to memory, if it is a load, store or atomic.
+    pub fn memory(&self) -> Option<MemoryAccess> {
+        use AccessKind::{AsyncCopy, Atomic, Load, Reduction, Store};
+        let (space, kind) = match self.opcode {
+            Opcode::LD => (Space::Generic, Load),
+            Opcode::ST => (Space::Generic, Store),
+            Opcode::ATOM => (Space::Generic, Atomic),
+            Opcode::LDG => (Space::Global, Load),
+            Opcode::STG => (Space::Global, Store),
+            Opcode::ATOMG => (Space::Global, Atomic),
+            Opcode::RED | Opcode::REDG => (Space::Global, Reduction),
+            Opcode::LDGSTS => (Space::Global, AsyncCopy),
+            Opcode::LDS | Opcode::LDSM => (Space::Shared, Load),
+            Opcode::STS | Opcode::STSM => (Space::Shared, Store),
+            Opcode::ATOMS => (Space::Shared, Atomic),
+            Opcode::LDL => (Space::Local, Load),
+            Opcode::STL => (Space::Local, Store),
+            Opcode::LDC => (Space::Constant, Load),
+            _ => return None,
+        };
+        let matrices = matches!(self.opcode, Opcode::LDSM | Opcode::STSM)
+            .then(|| [("4", 4), ("2", 2)].iter().find(|(m, _)| self.has(m)).map_or(1, |&(_, n)| n));
+        let bytes = if matrices.is_some() { 16 } else { self.element_bytes() };
+        let beyond_the_sm = self.has("STRONG") && self.has_any(&["GPU", "SYS"]);
+        Some(MemoryAccess {
+            space,
+            kind,
+            bytes,
+            registers: matrices.unwrap_or(bytes.div_ceil(4)),
+            matrices,
+            bypasses_l1: matches!(kind, Atomic | Reduction)
+                || beyond_the_sm
+                || self.has_any(&["BYPASS", "CG", "CV"]),
+            uniform_address: self.operands.iter().all(|operand| match operand.kind {
+                OperandKind::Memory(address) | OperandKind::Constant { address, .. } => {
+                    address.is_uniform()
+                }
+                _ => true,
+            }),
+        })
+    }
+
+    pub(crate) fn element_bytes(&self) -> u8 {
+        let size = self.modifiers().find_map(|modifier| match modifier {
+            "U8" | "S8" | "8" => Some(1),
+            "U16" | "S16" | "16" => Some(2),
+            "64" | "U64" | "S64" | "F64" | "F32x2" | "F16x4" | "BF16x4" => Some(8),
+            "128" | "F32x4" | "F16x8" | "BF16x8" => Some(16),
+            _ => None,
+        });
+        size.unwrap_or(4)
+    }
+}

@@ -1,0 +1,184 @@
+//! The one opcode table. To add an opcode, add it to a row.
+//!
+//! The classes follow the pipeline list of the Nsight Compute Profiling Guide; which opcodes
+//! carry dependence counters was read from compiled code.
+
+use std::fmt;
+
+/// A group of instructions that share their units and timing. A GPU config gives each its units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OpClass {
+    /// Single-precision add, multiply and multiply-add.
+    Fp32,
+    /// Integer multiplies and dot products.
+    IntMultiply,
+    /// Integer add, logic, shifts, moves, selects and compares.
+    Alu,
+    /// Packed half precision.
+    Fp16,
+    /// Double precision.
+    Fp64,
+    /// The uniform datapath.
+    Uniform,
+    /// Branches, calls, convergence and exit.
+    Branch,
+    /// Instructions that need only an issue slot: `NOP`, `BAR`, `DEPBAR`, fences.
+    IssueOnly,
+    /// Warp-level matrix multiply-add.
+    Tensor,
+    /// Transcendentals, bit counts and conversions of up to 32 bits.
+    Special,
+    /// Conversions from or to 64 bits.
+    Convert64,
+    /// Exchanges between lanes.
+    Shuffle,
+    /// Reads of special registers, and cache control.
+    SystemRegister,
+    /// Variable-latency moves into the uniform datapath.
+    ToUniform,
+    /// Texture and surface accesses.
+    Texture,
+    /// Loads, stores and atomics.
+    Memory,
+    /// `LDGSTS` and the instruction that closes its groups.
+    AsyncCopy,
+    /// Hopper's warpgroup, TMA, mbarrier and cluster instructions.
+    HopperAsync,
+}
+
+/// Which leading operands an opcode writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outputs {
+    Nothing,
+    /// One register, with any predicates before it or right after it.
+    Register,
+    /// Up to two predicates.
+    Predicates,
+    /// All but the last operand.
+    AllButLast,
+}
+
+macro_rules! opcodes {
+    ($($class:ident, $outputs:ident, $since:literal: $($name:ident)+;)+) => {
+        /// A SASS mnemonic without its modifiers.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[allow(missing_docs, non_camel_case_types, reason = "the variants are SASS mnemonics")]
+        #[non_exhaustive]
+        pub enum Opcode { $($($name,)+)+ }
+
+        impl Opcode {
+            /// The opcode with this mnemonic.
+            pub fn parse(mnemonic: &str) -> Option<Self> {
+                match mnemonic { $($(stringify!($name) => Some(Self::$name),)+)+ _ => None }
+            }
+
+            /// Its mnemonic.
+            pub fn name(self) -> &'static str {
+                match self { $($(Self::$name => stringify!($name),)+)+ }
+            }
+
+            /// The first SM version that has it, or 60 if it is older.
+            pub fn since(self) -> u32 {
+                match self { $($(Self::$name)|+ => $since,)+ }
+            }
+
+            pub(crate) fn class(self) -> OpClass {
+                match self { $($(Self::$name)|+ => OpClass::$class,)+ }
+            }
+
+            pub(crate) fn outputs(self) -> Outputs {
+                match self { $($(Self::$name)|+ => Outputs::$outputs,)+ }
+            }
+        }
+    };
+}
+
+opcodes! {
+    Fp32, Register, 60: FADD FADD32I FMUL FMUL32I FFMA FFMA32I FSWZADD RRO;
+    IntMultiply, Register, 60: IMAD IMAD32I IMADSP IMUL IMUL32I IDP IDP4A XMAD;
+
+    Alu, Register, 60: IADD IADD3 IADD32I IABS IMNMX ISCADD ISCADD32I ISET ICMP LEA LOP LOP3 LOP32I
+        SHF SHL SHR BFE BFI BMSK SGXT PRMT SEL MOV MOV32I P2R PSET CSET CS2R LEPC I2I I2IP
+        VABSDIFF VABSDIFF4 VADD VMAD VMNMX FMNMX FSEL FSET FCMP;
+    Alu, Register, 75: F2FP;
+    Alu, Register, 86: I2FP F2IP;
+    Alu, Register, 90: VIADD VIADDMNMX VIMNMX VIMNMX3;
+    Alu, Predicates, 60: ISETP FSETP PSETP CSETP PLOP3 R2P;
+
+    Fp16, Register, 60: HADD2 HADD2_32I HMUL2 HMUL2_32I HFMA2 HFMA2_32I HSET2;
+    Fp16, Register, 80: HMNMX2;
+    Fp16, Register, 90: VHMNMX;
+    Fp16, Predicates, 60: HSETP2;
+
+    Fp64, Register, 60: DADD DMUL DFMA DMNMX DSET;
+    Fp64, Predicates, 60: DSETP;
+
+    Uniform, Register, 75: UIADD3 UIMAD ULEA ULOP ULOP3 ULOP32I USHF USHL USHR UMOV USEL UPRMT
+        USGXT UBMSK UBREV UFLO UPOPC UCLEA UP2UR ULDC;
+    Uniform, Register, 90: UF2FP ULEPC;
+    Uniform, Predicates, 75: UISETP UPLOP3 UPSETP UR2UP;
+    Uniform, AllButLast, 75: VOTEU;
+
+    Branch, Nothing, 60: BRA BRX JMP JMX CALL RET EXIT KILL BPT BSSY BSYNC BREAK WARPSYNC YIELD RTT
+        SSY SYNC PBK BRK PCNT CONT CAL JCAL PRET PEXIT;
+    Branch, Nothing, 75: BRXU JMXU;
+    Branch, Nothing, 90: ENDCOLLECTIVE;
+
+    IssueOnly, Nothing, 60: NOP BAR DEPBAR MEMBAR NANOSLEEP PMTRIG RPCMOV SETCTAID SETLMEMBASE;
+    IssueOnly, Nothing, 90: FENCE CGAERRBAR ACQBULK PREEXIT;
+    IssueOnly, AllButLast, 60: VOTE;
+    IssueOnly, Predicates, 90: ELECT;
+
+    Tensor, Register, 70: HMMA IMMA;
+    Tensor, Register, 75: BMMA;
+    Tensor, Register, 80: DMMA;
+    Tensor, Register, 89: QMMA;
+
+    Special, Register, 60: MUFU F2F F2I I2F FRND POPC FLO BREV;
+    Special, Predicates, 60: FCHK;
+
+    Shuffle, Register, 60: SHFL MATCH;
+    Shuffle, Register, 75: MOVM;
+    SystemRegister, Register, 60: S2R B2R BMOV GETLMEMBASE QSPC;
+    SystemRegister, Nothing, 60: R2B CCTL CCTLL CCTLT;
+    ToUniform, Nothing, 60: ERRBAR;
+    ToUniform, Register, 75: S2UR R2UR;
+    ToUniform, Register, 80: REDUX;
+
+    Texture, Register, 60: TEX TEXS TLD TLDS TLD4 TLD4S TMML TXD TXQ SULD SUATOM;
+    Texture, Nothing, 60: SUST SURED;
+
+    Memory, Register, 60: LD LDG LDL LDS LDC ATOM ATOMG ATOMS;
+    Memory, Nothing, 60: ST STG STL STS RED;
+    Memory, Register, 75: LDSM;
+    Memory, Nothing, 90: REDG STSM;
+    AsyncCopy, Nothing, 80: LDGSTS LDGDEPBAR ARRIVES;
+
+    HopperAsync, Register, 90: HGMMA IGMMA QGMMA BGMMA SYNCS;
+    HopperAsync, Nothing, 90: WARPGROUP WARPGROUPSET UTMALDG UTMASTG UTMAPF UTMAREDG UTMACCTL
+        UTMACMDFLUSH UBLKCP UBLKPF UBLKRED UCGABAR_ARV UCGABAR_WAIT USETMAXREG STAS REDAS;
+}
+
+impl Opcode {
+    /// Whether it writes a register and not only predicates.
+    pub fn writes_register(self) -> bool {
+        self.outputs() == Outputs::Register
+    }
+
+    /// Whether its results are predicates alone, as with compares.
+    pub fn writes_predicates(self) -> bool {
+        self.outputs() == Outputs::Predicates
+    }
+
+    /// Whether it writes no operand at all.
+    pub fn writes_nothing(self) -> bool {
+        self.outputs() == Outputs::Nothing
+    }
+}
+
+impl fmt::Display for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
