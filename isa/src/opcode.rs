@@ -47,6 +47,14 @@ pub enum OpClass {
     HopperAsync,
 }
 
+impl OpClass {
+    /// Whether, on a fixed-latency unit, its sources go through the register-file cache.
+    pub fn uses_register_cache(self) -> bool {
+        use OpClass::{Alu, Fp16, Fp32, Fp64, IntMultiply, Tensor};
+        matches!(self, Fp32 | IntMultiply | Alu | Fp16 | Fp64 | Tensor)
+    }
+}
+
 /// Which leading operands an opcode writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outputs {

@@ -25,6 +25,11 @@ pub struct Block {
 pub trait StepSource: Send {
     /// The next block in launch order. Dropping a block skips it.
     fn next_block(&mut self) -> Result<Option<Block>, SourceError>;
+
+    /// How many steps all blocks have together, if that is known beforehand.
+    fn total_steps(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A launch that is ready to simulate.

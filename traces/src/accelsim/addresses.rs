@@ -1,0 +1,119 @@
+//! The three ways in which a line gives its lanes' addresses.
+
+use std::sync::Arc;
+
+use cyclewarp_isa::{LaneMask, LanePattern, PatternInterner};
+use rustc_hash::FxHashMap;
+
+use super::line::{Immediates, parse_immediates};
+use super::tokens::{Tokens, decimal, hex};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    /// Every address in hex.
+    List,
+    /// A base and one stride.
+    Stride,
+    /// A base, then each address's distance from the one before.
+    Deltas,
+}
+
+/// Reads addresses. Text that it has seen after a base of the same alignment is not parsed again.
+#[derive(Default)]
+pub(super) struct AddressReader {
+    by_text: FxHashMap<Box<[u8]>, Arc<LanePattern>>,
+    interner: PatternInterner,
+    key: Vec<u8>,
+    addresses: Vec<u64>,
+}
+
+impl AddressReader {
+    const CAPACITY: usize = 8192;
+    /// Longer text is a list of irregular addresses, which is unlikely to come again.
+    const LONGEST_KEY: usize = 256;
+
+    /// The base and pattern of the text after the access width.
+    #[inline]
+    pub(super) fn read(
+        &mut self,
+        mask: LaneMask,
+        text: &[u8],
+    ) -> Result<(u64, Arc<LanePattern>), String> {
+        let mut tokens = Tokens(text);
+        let mode = read_mode(&mut tokens)?;
+        if mode == Mode::List || text.len() > Self::LONGEST_KEY {
+            return self.parse(mask, text).map(|(base, pattern, _)| (base, pattern));
+        }
+        let first = tokens.expect("a hex address", hex)?;
+        let base = LanePattern::base_of(first);
+        self.key.clear();
+        self.key.extend(mask.0.to_le_bytes());
+        self.key.extend([mode as u8, (first - base) as u8]);
+        self.key.extend_from_slice(tokens.0);
+        if let Some(pattern) = self.by_text.get(self.key.as_slice()) {
+            return Ok((base, Arc::clone(pattern)));
+        }
+        let (base, pattern, _) = self.parse(mask, text)?;
+        if self.by_text.len() == Self::CAPACITY {
+            self.by_text.clear();
+        }
+        self.by_text.insert(self.key.as_slice().into(), Arc::clone(&pattern));
+        Ok((base, pattern))
+    }
+
+    fn parse(
+        &mut self,
+        mask: LaneMask,
+        text: &[u8],
+    ) -> Result<(u64, Arc<LanePattern>, Immediates), String> {
+        let mut tokens = Tokens(text);
+        let mode = read_mode(&mut tokens)?;
+        let lanes = mask.count() as usize;
+        self.addresses.clear();
+        if mode == Mode::List {
+            for _ in 0..lanes {
+                self.addresses.push(tokens.expect("a hex address for each active lane", hex)?);
+            }
+        } else {
+            let mut address = tokens.expect("a hex address", hex)?;
+            let stride = (mode == Mode::Stride)
+                .then(|| tokens.expect("a decimal stride", decimal))
+                .transpose()?;
+            for lane in 0..lanes {
+                if lane > 0 {
+                    let what = "a decimal delta for each active lane but the first";
+                    address = address.wrapping_add_signed(
+                        stride.map_or_else(|| tokens.expect(what, decimal), Ok)?,
+                    );
+                }
+                self.addresses.push(address);
+            }
+        }
+        let immediates = parse_immediates(tokens)?;
+        let (base, pattern) = self.interner.intern(mask, &self.addresses);
+        Ok((base, pattern, immediates))
+    }
+}
+
+#[inline]
+fn read_mode(tokens: &mut Tokens<'_>) -> Result<Mode, String> {
+    tokens.expect("address mode 0, 1 or 2", |token| match token {
+        b"0" => Some(Mode::List),
+        b"1" => Some(Mode::Stride),
+        b"2" => Some(Mode::Deltas),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deltas_are_one_fewer_than_the_lanes_and_leave_the_immediate_intact() {
+        let parsed = AddressReader::default().parse(LaneMask(0xb), b"2 0x1000 4 -64 77");
+        let (base, pattern, immediates) = parsed.unwrap();
+        assert_eq!(pattern.addresses(base).collect::<Vec<_>>(), [0x1000, 0x1004, 0xfc4]);
+        assert_eq!(immediates[..], [77]);
+    }
+}

@@ -1,0 +1,81 @@
+//! Rebuilds an instruction from the little that a trace line says about it.
+//!
+//! A line names regular registers only (uniform ones from NVBit 1.8 on), and calls operand 0
+//! the destination only if it is a register.
+
+use cyclewarp_isa::{
+    Address, Barrier, Instruction, OpClass, Opcode, Operand, OperandKind, Pc, Register,
+};
+
+use super::line::Head;
+
+/// None if the opcode is unknown.
+pub(super) fn instruction(pc: Pc, head: &Head, immediates: &[i64]) -> Option<Instruction> {
+    let names = head.destinations.iter().chain(&head.sources).map(Register::to_string);
+    let text = format!("{} {}", head.form, names.collect::<Vec<_>>().join(", "));
+    let mut instruction = Instruction::new(pc, &head.form, text.trim_end())?;
+    let mut registers = head.destinations.iter().chain(&head.sources).copied();
+    let mut operands = outputs(&instruction, head, &mut registers);
+
+    let addresses = match instruction.opcode {
+        Opcode::LDGSTS => 2,
+        _ => usize::from(instruction.memory().is_some()),
+    };
+    let address = |base| Operand::from(OperandKind::Memory(Address::of(base)));
+    operands.extend(registers.by_ref().take(addresses).map(address));
+    let first_source = operands.len();
+    operands.extend(registers.map(Operand::from));
+
+    let immediate = immediates.first().copied().unwrap_or(0);
+    match instruction.opcode {
+        // With an immediate multiplier, the second register is the addend, which can be a pair.
+        Opcode::IMAD if immediate != 0 && head.sources.len() == 2 => {
+            operands.insert(first_source + 1, OperandKind::Integer(immediate).into());
+        }
+        Opcode::DEPBAR => operands.push(OperandKind::Integer(immediate).into()),
+        _ => {}
+    }
+    instruction.operands = operands;
+    Some(instruction)
+}
+
+fn outputs(
+    instruction: &Instruction,
+    head: &Head,
+    registers: &mut impl Iterator<Item = Register>,
+) -> Vec<Operand> {
+    let opcode = instruction.opcode;
+    let unseen_predicate = Operand::from(Register::PT);
+    let mut next = || registers.next().map_or_else(|| OperandKind::Unknown.into(), Operand::from);
+    match head.destinations.len() {
+        _ if opcode.writes_nothing() => Vec::new(),
+        _ if opcode.writes_predicates() => vec![unseen_predicate; 2],
+        1.. if opcode.writes_register() => vec![next()],
+        // A vote writes all operands but its last.
+        1.. => vec![next(), unseen_predicate],
+        0 if matches!(instruction.class(), OpClass::Uniform | OpClass::ToUniform)
+            || !opcode.writes_register()
+            || opcode == Opcode::BMOV =>
+        {
+            vec![OperandKind::Unknown.into()]
+        }
+        // Operand 0 is a predicate, as in `SHFL` and `ATOMG`: the destination is listed first among the sources.
+        0 => vec![unseen_predicate, next()],
+    }
+}
+
+/// The barrier of a `BAR`, from its immediates.
+pub(super) fn barrier(immediates: &[i64]) -> Barrier {
+    let ids = Barrier::COUNT as i64;
+    let threads = |count: i64| u16::try_from(count).ok().filter(|&count| count > 0);
+    match *immediates {
+        [id, count] => Barrier { id: id.rem_euclid(ids) as u8, threads: threads(count) },
+        // A single immediate is the last operand. If that is a thread count the id is lost;
+        // barriers of different sizes are then at least kept apart, and away from barrier 0.
+        [count] if count >= ids => {
+            Barrier { id: 1 + (count / 32 % (ids - 1)) as u8, threads: threads(count) }
+        }
+        [id] => Barrier { id: id.rem_euclid(ids) as u8, threads: None },
+        _ => Barrier::default(),
+    }
+}

@@ -1,0 +1,61 @@
+//! Does the compiler's job for code that comes without control bits.
+//!
+//! The instruction order is the compiler's own, so only the bits are missing. They are worked
+//! out per pc, from the registers and the control-flow graph.
+
+mod counters;
+mod predicates;
+mod reuse;
+mod stalls;
+mod waits;
+
+use cyclewarp_isa::{
+    Control, ControlOrigin, FlowGraph, InstructionId, IssueDistances, Program, RegisterSet,
+};
+
+pub(crate) use predicates::guess_predicates;
+
+/// What the passes share.
+struct Analysis<'a> {
+    flow: &'a FlowGraph,
+    distances: IssueDistances,
+    /// All instructions, by rising pc.
+    order: Vec<InstructionId>,
+    registers: Vec<Registers>,
+}
+
+/// The registers of one instruction.
+struct Registers {
+    /// Sources and guard.
+    reads: RegisterSet,
+    guard: RegisterSet,
+    writes: RegisterSet,
+}
+
+impl Registers {
+    /// Whether it must come after a write to one of `written`.
+    fn depends_on(&self, written: &RegisterSet) -> bool {
+        self.reads.overlaps(written) || self.writes.overlaps(written)
+    }
+}
+
+/// Replaces the control bits of every instruction.
+pub(crate) fn control_bits(program: &mut Program, flow: &FlowGraph) {
+    let registers = program.instructions.iter_mut().map(|instruction| {
+        instruction.control = Control::default();
+        let used = instruction.register_use();
+        let guard = used.guard.into_iter().collect();
+        Registers { reads: used.reads().collect(), guard, writes: used.writes().collect() }
+    });
+    let analysis = Analysis {
+        flow,
+        distances: IssueDistances::of(program.arch),
+        registers: registers.collect(),
+        order: program.ids_by_pc(),
+    };
+    counters::assign(program, &analysis);
+    waits::assign(program, &analysis);
+    stalls::assign(program, &analysis);
+    reuse::assign(program, &analysis);
+    program.control = ControlOrigin::Inferred;
+}

@@ -1,0 +1,175 @@
+//! Tells what kind of input a path is, and lists its commands.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use cyclewarp_isa::Kernel;
+
+use crate::lines::Lines;
+use crate::script::Script;
+use crate::{TraceError, accelsim, examples};
+
+/// What a program asked of the GPU, in order.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Input {
+    /// Its commands. At least one is a launch.
+    pub commands: Vec<Command>,
+    /// What was odd about it.
+    pub warnings: Vec<String>,
+}
+
+/// One thing that a program asked of the GPU.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Command {
+    /// A copy from the host into device memory.
+    HostCopy {
+        /// Where to.
+        address: u64,
+        /// How much.
+        bytes: u64,
+    },
+    /// A kernel launch.
+    Launch(LaunchInput),
+}
+
+/// A launch that has not been read yet.
+#[derive(Debug)]
+pub struct LaunchInput(Source);
+
+#[derive(Debug)]
+enum Source {
+    Text(PathBuf),
+    /// A list names a file that is not there. The launches before it can still run.
+    Missing(TraceError),
+    Script(Arc<Script>),
+}
+
+/// How to read a launch.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// Infer control bits even where the input has them.
+    pub always_infer: bool,
+    /// A kernel's steps are kept in memory up to this many bytes, and beyond it in a temporary file.
+    pub memory_budget: usize,
+    /// Reading fails soon after this is set.
+    pub stop: Option<Arc<AtomicBool>>,
+}
+
+impl Default for LoadOptions {
+    fn default() -> Self {
+        Self { always_infer: false, memory_budget: 32 << 20, stop: None }
+    }
+}
+
+/// A launch that has been read and checked.
+#[non_exhaustive]
+pub struct Loaded {
+    /// The kernel.
+    pub kernel: Kernel,
+    /// What was odd about it.
+    pub warnings: Vec<String>,
+}
+
+impl Input {
+    /// Opens a trace folder, a kernel list, a kernel file, a `.sass` script or `example:NAME`.
+    pub fn open(path: &Path) -> Result<Self, TraceError> {
+        if let Some(name) = path.to_str().and_then(|path| path.strip_prefix("example:")) {
+            let text = examples::find(name).map_err(|why| TraceError::in_file(path, why))?;
+            return Self::from_script(path, text);
+        }
+        if path.is_dir() {
+            return accelsim::open_folder(path);
+        }
+        if !path.exists() {
+            return Self::open_file(&accelsim::find_compressed(path).ok_or_else(|| {
+                TraceError::in_file(path, "there is no such file or folder; check the path")
+            })?);
+        }
+        Self::open_file(path)
+    }
+
+    /// Reads a scripted listing from text. `name` stands for the file in messages.
+    pub fn from_script(name: &Path, text: &str) -> Result<Self, TraceError> {
+        let script = Script::parse(name, text)?;
+        let copies =
+            script.copies.iter().map(|&(address, bytes)| Command::HostCopy { address, bytes });
+        let mut commands: Vec<_> = copies.collect();
+        commands.push(Command::Launch(LaunchInput(Source::Script(Arc::new(script)))));
+        Ok(Self::of(commands))
+    }
+
+    /// Its launches, in order.
+    pub fn launches(&self) -> impl Iterator<Item = &LaunchInput> {
+        self.commands.iter().filter_map(|command| match command {
+            Command::Launch(launch) => Some(launch),
+            Command::HostCopy { .. } => None,
+        })
+    }
+
+    pub(crate) fn of(commands: Vec<Command>) -> Self {
+        Self { commands, warnings: Vec::new() }
+    }
+
+    fn open_file(path: &Path) -> Result<Self, TraceError> {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sass")) {
+            let text = std::fs::read_to_string(path)
+                .map_err(|error| TraceError::in_file(path, format!("cannot read it: {error}")))?;
+            return Self::from_script(path, &text);
+        }
+        if !path.is_file() {
+            let message =
+                "this is a pipe or a device, and a trace is read twice; save it as a file";
+            return Err(TraceError::in_file(path, message));
+        }
+        let mut lines = Lines::open(path, None)?;
+        // A kernel file starts with its header; comments can precede it.
+        while lines.advance()? && lines.text().starts_with(b"#") {}
+        if lines.text().starts_with(b"-") {
+            Ok(Self::of(vec![Command::Launch(LaunchInput::text(path.into()))]))
+        } else {
+            accelsim::read_list(path)
+        }
+    }
+}
+
+impl LaunchInput {
+    pub(crate) fn text(path: PathBuf) -> Self {
+        Self(Source::Text(path))
+    }
+
+    pub(crate) fn missing(error: TraceError) -> Self {
+        Self(Source::Missing(error))
+    }
+
+    /// The file that holds it, if there is one.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Source::Text(path) => Some(path),
+            Source::Missing(_) | Source::Script(_) => None,
+        }
+    }
+
+    /// The kernel's name, without reading its steps.
+    pub fn name(&self) -> Result<String, TraceError> {
+        match &self.0 {
+            Source::Text(path) => accelsim::read_name(path),
+            Source::Missing(error) => Err(error.clone()),
+            Source::Script(script) => Ok(script.launch.name.clone()),
+        }
+    }
+
+    /// Reads and checks all of it.
+    pub fn load(&self, options: &LoadOptions) -> Result<Loaded, TraceError> {
+        match &self.0 {
+            Source::Text(path) => accelsim::read_kernel(path, options),
+            Source::Missing(error) => Err(error.clone()),
+            Source::Script(script) => {
+                Ok(Loaded { kernel: script.kernel(options.always_infer), warnings: Vec::new() })
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Scripted kernels: a SASS listing with notes that say what its warps do.
+//!
+//! Nothing is executed. Notes give the addresses, masks and trip counts, so a few lines describe
+//! a microbenchmark of any length. `docs/scripts.md` has the notation.
+
+mod address;
+mod notes;
+mod walk;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cyclewarp_isa::{Arch, Dim3, Directive, FlowGraph, Kernel, Launch, Listing, Program};
+
+use crate::{TraceError, infer};
+use address::number;
+use notes::Behaviour;
+
+/// Directives that NVIDIA's tools print, and that say nothing about a launch.
+const TOOL_DIRECTIVES: [&str; 11] = [
+    "headerflags",
+    "elftype",
+    "section",
+    "sectioninfo",
+    "sectionflags",
+    "align",
+    "global",
+    "weak",
+    "type",
+    "size",
+    "other",
+];
+
+#[derive(Debug)]
+pub(crate) struct Script {
+    pub(crate) launch: Launch,
+    /// Host copies before the launch: address and bytes.
+    pub(crate) copies: Vec<(u64, u64)>,
+    program: Arc<Program>,
+    /// One for each instruction.
+    behaviours: Vec<Behaviour>,
+}
+
+impl Script {
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self, TraceError> {
+        let at = |line: usize, message: String| TraceError::at(path, line as u64, message);
+        let listing = Listing::parse(text).map_err(|error| at(error.line, error.message))?;
+        let [function] = &listing.functions[..] else {
+            let count = listing.functions.len();
+            return Err(TraceError::in_file(
+                path,
+                format!("a script needs exactly one function, not {count}"),
+            ));
+        };
+        let name = match function.name.as_str() {
+            "" => path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            name => name.to_owned(),
+        };
+        let launch =
+            Launch::new(&name, Dim3::new(1, 1, 1), Dim3::new(32, 1, 1)).expect("one warp is valid");
+        let instructions =
+            function.instructions.iter().map(|listed| listed.instruction.clone()).collect();
+        let program = Program::new(function.arch.unwrap_or(Arch::SM86), instructions);
+        let behaviours = function.instructions.iter().enumerate().map(|(index, listed)| {
+            Behaviour::of(listed, index, &program).map_err(|why| at(listed.line, why))
+        });
+        let behaviours = behaviours.collect::<Result<_, _>>()?;
+        let mut script =
+            Self { launch, copies: Vec::new(), program: Arc::new(program), behaviours };
+        for directive in &listing.directives {
+            script.apply(directive).map_err(|why| at(directive.line, why))?;
+        }
+        Ok(script)
+    }
+
+    fn apply(&mut self, Directive { name, value, .. }: &Directive) -> Result<(), String> {
+        let numbers =
+            || value.split(',').map(|part| number(part.trim())).collect::<Result<Vec<_>, _>>();
+        let at_most = |most: u32| {
+            let value = number(value)?;
+            u32::try_from(value)
+                .ok()
+                .filter(|&n| n <= most)
+                .ok_or(format!("`.{name}` takes at most {most}"))
+        };
+        let size = || {
+            let axes: Vec<_> =
+                numbers()?.into_iter().map(|n| n.try_into().unwrap_or(u32::MAX)).collect();
+            let axis = |index: usize| axes.get(index).copied().unwrap_or(1);
+            let size = Dim3::new(axis(0), axis(1), axis(2));
+            (axes.len() <= 3).then_some(size).ok_or(format!("`.{name}` takes one to three sizes"))
+        };
+        let launch = &mut self.launch;
+        match name.as_str() {
+            "kernel" => launch.name.clone_from(value),
+            "grid" => launch.grid = size()?,
+            "block" => launch.block = size()?,
+            "shared" => launch.shared_bytes = at_most(u32::MAX)?,
+            "registers" => launch.registers = at_most(255)?,
+            "windows" | "copy" => match (name.as_str(), &numbers()?[..]) {
+                ("copy", &[address, bytes]) => self.copies.push((address, bytes)),
+                (_, &[shared, local]) => {
+                    (launch.shared_window, launch.local_window) = (Some(shared), Some(local))
+                }
+                _ => return Err(format!("`.{name}` takes two numbers")),
+            },
+            name if TOOL_DIRECTIVES.contains(&name) || name.starts_with('.') => {}
+            _ => {
+                return Err(format!(
+                    "unknown directive `.{name}`; use .kernel, .target, .grid, .block, .shared, .registers, \
+                     .windows or .copy"
+                ));
+            }
+        }
+        launch.code_address = Launch::new(&launch.name, launch.grid, launch.block)?.code_address;
+        Ok(())
+    }
+
+    pub(crate) fn kernel(self: &Arc<Self>, infer_control_bits: bool) -> Kernel {
+        let mut program = Arc::clone(&self.program);
+        if infer_control_bits {
+            infer::control_bits(Arc::make_mut(&mut program), &FlowGraph::of(&self.program));
+        }
+        Kernel {
+            launch: self.launch.clone(),
+            program,
+            steps: Box::new(walk::Blocks::new(Arc::clone(self))),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The notes beside a scripted instruction.
+
+use cyclewarp_isa::{Barrier, LaneMask, Listed, Opcode, Operand, Program, Space};
+
+use super::address::{Expression, number};
+
+/// What an instruction does whenever a warp reaches it.
+#[derive(Debug)]
+pub(super) struct Behaviour {
+    /// The lanes whose guard holds.
+    pub(super) mask: LaneMask,
+    /// Bit n is set if the guard can hold in warp n of a block.
+    pub(super) warps: u32,
+    /// For `LDGSTS`: global, then shared.
+    pub(super) addresses: [Option<Expression>; 2],
+    pub(super) wrap: Option<u64>,
+    /// The index of the instruction that a branch goes to.
+    pub(super) target: Option<usize>,
+    /// A loop's branch is taken this often, falls through once, and starts again.
+    pub(super) taken: Option<u64>,
+    pub(super) barrier: Option<Barrier>,
+}
+
+impl Behaviour {
+    pub(super) fn of(listed: &Listed, index: usize, program: &Program) -> Result<Self, String> {
+        let instruction = &listed.instruction;
+        let mut behaviour = Self {
+            mask: LaneMask::ALL,
+            warps: u32::MAX,
+            addresses: [None, None],
+            wrap: None,
+            target: None,
+            taken: None,
+            barrier: (instruction.opcode == Opcode::BAR)
+                .then(|| barrier(&instruction.operands))
+                .transpose()?,
+        };
+        listed.notes.iter().try_for_each(|(key, value)| behaviour.apply(key, value))?;
+
+        let needs_address =
+            instruction.memory().is_some_and(|access| access.space != Space::Constant);
+        if needs_address && behaviour.addresses[0].is_none() && !behaviour.mask.is_empty() {
+            return Err("say where this instruction goes, such as `at=0x1000+4*lane`".into());
+        }
+        if matches!(instruction.opcode, Opcode::BRA | Opcode::JMP) {
+            let target = program
+                .instructions
+                .iter()
+                .position(|other| Some(other.pc) == instruction.target());
+            let target = target.ok_or("the branch target is not a label or pc of this function")?;
+            // The compiler puts a branch to itself after the last `EXIT`; no warp reaches it.
+            if target < index && behaviour.taken.is_none() {
+                return Err("say how often this backward branch is taken, such as `taken=9`".into());
+            }
+            behaviour.target = (target != index || behaviour.taken.is_some()).then_some(target);
+        }
+        Ok(behaviour)
+    }
+
+    fn apply(&mut self, key: &str, value: &str) -> Result<(), String> {
+        match key {
+            "at" => self.addresses[0] = Some(Expression::parse(value)?),
+            "to" => self.addresses[1] = Some(Expression::parse(value)?),
+            "wrap" => self.wrap = Some(number(value)?).filter(|&wrap| wrap > 0),
+            "taken" => self.taken = Some(number(value)?),
+            "mask" => {
+                self.mask = LaneMask(number(value)?.try_into().map_err(|_| "a mask has 32 bits")?)
+            }
+            "warps" => self.warps = warp_set(value)?,
+            _ => {
+                return Err(format!(
+                    "unknown note `{key}`; use stall, yield, write, read, wait, at, to, wrap, taken, mask or warps"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `0,4,8-11`.
+fn warp_set(text: &str) -> Result<u32, String> {
+    text.split(',').try_fold(0, |set, part| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let (first, last) = (number(first)?, number(last)?);
+        if last >= 32 {
+            return Err(format!("a block has warps 0 to 31, not {last}"));
+        }
+        Ok((first..=last).fold(set, |set, warp| set | 1 << warp))
+    })
+}
+
+fn barrier(operands: &[Operand]) -> Result<Barrier, String> {
+    let mut integers = operands.iter().filter_map(Operand::integer);
+    let id = u8::try_from(integers.next().unwrap_or(0))
+        .ok()
+        .filter(|&id| usize::from(id) < Barrier::COUNT);
+    let threads = integers
+        .next()
+        .map(u16::try_from)
+        .transpose()
+        .map_err(|_| "too many threads for a barrier")?;
+    Ok(Barrier { id: id.ok_or("a block has barriers 0x0 to 0xf")?, threads })
+}
