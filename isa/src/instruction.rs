@@ -108,11 +108,6 @@ impl Instruction {
         u32::try_from(target).ok().map(Pc)
     }
 
-    /// Whether it reads the SM's cycle counter.
-    pub fn reads_clock(&self) -> bool {
-        self.operands.iter().any(|operand| operand.name() == Some("SR_CLOCKLO"))
-    }
-
     /// The scope of a `MEMBAR`.
     pub fn fence(&self) -> Option<FenceScope> {
         (self.opcode == Opcode::MEMBAR).then(|| match () {

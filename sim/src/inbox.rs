@@ -1,0 +1,109 @@
+//! Messages between components, in an order that does not depend on how the host ran them.
+
+use std::collections::VecDeque;
+
+use crate::Cycle;
+
+#[derive(Clone, Copy)]
+struct Envelope<T> {
+    arrival: Cycle,
+    sender: u32,
+    message: T,
+}
+
+/// Gives messages by arrival, then by sender, then in the order in which each sender sent them.
+pub(crate) struct Inbox<T> {
+    queue: VecDeque<Envelope<T>>,
+    /// How many at the front are known to be in order.
+    sorted: usize,
+    next: Cycle,
+}
+
+impl<T> Default for Inbox<T> {
+    fn default() -> Self {
+        Self { queue: VecDeque::new(), sorted: 0, next: Cycle::NEVER }
+    }
+}
+
+impl<T: Copy> Inbox<T> {
+    #[inline]
+    pub(crate) fn deliver(&mut self, arrival: Cycle, sender: usize, message: T) {
+        let envelope = Envelope { arrival, sender: sender as u32, message };
+        let in_order = self.queue.back().is_none_or(|last| last.order() <= envelope.order());
+        if in_order && self.sorted == self.queue.len() {
+            self.sorted += 1;
+        }
+        self.queue.push_back(envelope);
+        self.next.advance_to(arrival);
+    }
+
+    /// When the first message arrives.
+    #[inline]
+    pub(crate) fn next_arrival(&self) -> Cycle {
+        self.next
+    }
+
+    /// The first message, if it has arrived.
+    #[inline]
+    pub(crate) fn peek(&mut self, now: Cycle) -> Option<T> {
+        if self.next > now {
+            return None;
+        }
+        if self.sorted < self.queue.len() {
+            self.sort();
+        }
+        self.queue.front().map(|envelope| envelope.message)
+    }
+
+    /// Takes the first message, if it has arrived.
+    #[inline]
+    pub(crate) fn pop(&mut self, now: Cycle) -> Option<T> {
+        let message = self.peek(now)?;
+        self.queue.pop_front();
+        self.sorted -= 1;
+        self.next = self.queue.front().map_or(Cycle::NEVER, |envelope| envelope.arrival);
+        Some(message)
+    }
+
+    /// Takes the first message, with its arrival, if that is before `end`.
+    #[inline]
+    pub(crate) fn pop_before(&mut self, end: Cycle) -> Option<(Cycle, T)> {
+        let arrival = Some(self.next).filter(|&arrival| arrival < end)?;
+        Some((arrival, self.pop(arrival)?))
+    }
+
+    /// Leaves alone the backlog that precedes every new message.
+    fn sort(&mut self) {
+        let queue = self.queue.make_contiguous();
+        let (old, new) = queue.split_at(self.sorted);
+        let earliest = new.iter().map(Envelope::order).min();
+        let settled = old.partition_point(|envelope| Some(envelope.order()) <= earliest);
+        queue[settled..].sort_by_key(Envelope::order);
+        self.sorted = queue.len();
+    }
+}
+
+impl<T> Envelope<T> {
+    #[inline]
+    fn order(&self) -> (Cycle, u32) {
+        (self.arrival, self.sender)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_is_by_arrival_then_sender_then_sequence() {
+        let mut inbox = Inbox::default();
+        for (arrival, sender, message) in
+            [(5, 1, 'd'), (9, 0, 'f'), (5, 1, 'e'), (5, 0, 'c'), (2, 7, 'a')]
+        {
+            inbox.deliver(Cycle(arrival), sender, message);
+        }
+        assert_eq!([inbox.pop(Cycle(1)), inbox.pop(Cycle(2))], [None, Some('a')]);
+        inbox.deliver(Cycle(4), 9, 'b');
+        assert_eq!(std::iter::from_fn(|| inbox.pop(Cycle(9))).collect::<String>(), "bcdef");
+    }
+}

@@ -1,0 +1,28 @@
+//! The timing model: steps in, cycles and counters out.
+//!
+//! A [`Gpu`] runs one [`Kernel`](cyclewarp_isa::Kernel) at a time. Its SM is the one that Huerta
+//! et al. describe in "Dissecting and Modeling the Architecture of Modern GPU Cores" (MICRO 2025),
+//! called "the paper" in comments. This crate knows nothing of file formats, register values or
+//! printing.
+
+mod bits;
+mod calendar;
+mod chip;
+mod dispatch;
+mod error;
+mod gpu;
+mod inbox;
+mod memory;
+mod occupancy;
+mod plan;
+mod probe;
+mod sm;
+mod stats;
+mod time;
+
+pub use error::{Deadlock, SimError, StuckWarp};
+pub use gpu::{Gpu, HostOptions, KernelResult, Progress};
+pub use occupancy::{Limit, Occupancy};
+pub use probe::{Probe, SmId, StallInterval, WarpId};
+pub use stats::{Counter, Info, Metric, Slot, Stall, Statistic, Stats};
+pub use time::Cycle;

@@ -1,0 +1,143 @@
+//! What travels through the memory system: a line and a mask of its sectors.
+
+use std::ops::{BitAnd, BitOr, Sub};
+
+use crate::{SmId, WarpId};
+
+/// Some of a line's four sectors of 32 bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sectors(pub(crate) u8);
+
+impl Sectors {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const ALL: Self = Self(0b1111);
+
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
+    pub(crate) fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    /// All sectors of the aligned groups of `size` (1, 2 or 4) that this touches.
+    #[inline]
+    pub(crate) fn widened(self, size: u32) -> Self {
+        match size {
+            2 => Self(((self.0 | self.0 >> 1) & 0b0101) * 0b11),
+            4 if !self.is_empty() => Self::ALL,
+            _ => self,
+        }
+    }
+}
+
+impl BitOr for Sectors {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for Sectors {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for Sectors {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+/// What the lanes of one instruction touch in one line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LineAccess {
+    /// The address divided by the line size.
+    pub(crate) line: u64,
+    pub(crate) sectors: Sectors,
+    /// Those of which every byte is touched.
+    pub(crate) whole: Sectors,
+    /// The most lanes on one address.
+    pub(crate) collisions: u8,
+}
+
+impl LineAccess {
+    pub(crate) fn of(line: u64, sectors: Sectors) -> Self {
+        Self { line, sectors, whole: sectors, collisions: 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RequestKind {
+    Read,
+    Write,
+    Atomic,
+    Reduction,
+}
+
+/// What the SM does with the reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Fill L1.
+    DataFill,
+    /// Fill the L1 instruction and constant cache.
+    InstructionFill,
+    /// Give it to this entry of the pending request table, past L1.
+    Direct(u16),
+    /// Count one of this warp's stores as done.
+    Acknowledge(WarpId),
+}
+
+/// A request from an SM. It comes back as its own reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Request {
+    pub(crate) access: LineAccess,
+    pub(crate) kind: RequestKind,
+    pub(crate) sm: SmId,
+    pub(crate) purpose: Purpose,
+}
+
+impl Request {
+    /// Sectors of data on the way out.
+    #[inline]
+    pub(crate) fn sectors_out(&self) -> u32 {
+        if self.kind == RequestKind::Read { 0 } else { self.access.sectors.count() }
+    }
+
+    /// Sectors of data on the way back.
+    #[inline]
+    pub(crate) fn sectors_back(&self) -> u32 {
+        let has_data = matches!(self.kind, RequestKind::Read | RequestKind::Atomic);
+        if has_data { self.access.sectors.count() } else { 0 }
+    }
+}
+
+/// A request to the other L2 partition, or the reply.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Crossing {
+    pub(crate) request: Request,
+    pub(crate) is_reply: bool,
+}
+
+/// A read or write of DRAM. It comes back to its slice when it is done.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer {
+    pub(crate) line: u64,
+    /// Whole bursts.
+    pub(crate) sectors: Sectors,
+    pub(crate) is_write: bool,
+    pub(crate) slice: u16,
+    pub(crate) bank: u8,
+    pub(crate) row: u64,
+}

@@ -1,0 +1,68 @@
+//! Miss-status registers: the sectors that a cache has asked for, and who waits for them.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Sectors;
+
+struct Miss<W> {
+    requested: Sectors,
+    /// Each with the sectors that it still lacks, oldest first.
+    waiters: SmallVec<[(W, Sectors); 1]>,
+}
+
+pub(crate) struct MissTable<W> {
+    lines: FxHashMap<u64, Miss<W>>,
+    capacity: usize,
+}
+
+impl<W: Copy> MissTable<W> {
+    pub(crate) fn new(capacity: u32) -> Self {
+        Self { lines: FxHashMap::default(), capacity: capacity as usize }
+    }
+
+    /// A table for requesters that something else limits.
+    pub(crate) fn unbounded() -> Self {
+        Self::new(u32::MAX)
+    }
+
+    /// The line's sectors that are on their way, or None if there is no entry for it to take.
+    #[inline]
+    pub(crate) fn requested(&self, line: u64) -> Option<Sectors> {
+        let known = self.lines.get(&line).map(|miss| miss.requested);
+        known.or((self.lines.len() < self.capacity).then_some(Sectors::NONE))
+    }
+
+    /// Makes `waiter` wait for `lacking`, and notes that the caller has asked for `requesting`.
+    #[inline]
+    pub(crate) fn wait(&mut self, line: u64, waiter: W, lacking: Sectors, requesting: Sectors) {
+        let miss = self
+            .lines
+            .entry(line)
+            .or_insert_with(|| Miss { requested: Sectors::NONE, waiters: SmallVec::new() });
+        miss.requested = miss.requested | requesting;
+        miss.waiters.push((waiter, lacking));
+    }
+
+    /// Sectors have arrived. Calls `served` for each waiter that now has all it needs.
+    #[inline]
+    pub(crate) fn fill(&mut self, line: u64, sectors: Sectors, mut served: impl FnMut(W)) {
+        let Entry::Occupied(mut entry) = self.lines.entry(line) else {
+            unreachable!("a fill answers a request")
+        };
+        let miss = entry.get_mut();
+        miss.requested = miss.requested - sectors;
+        miss.waiters.retain(|(waiter, lacking)| {
+            *lacking = *lacking - sectors;
+            if lacking.is_empty() {
+                served(*waiter);
+            }
+            !lacking.is_empty()
+        });
+        if miss.requested.is_empty() {
+            entry.remove();
+        }
+    }
+}

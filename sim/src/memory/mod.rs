@@ -1,0 +1,116 @@
+//! The memory system beyond the SMs: the network, the L2 slices and DRAM.
+//!
+//! Each component has its own inbox and runs a whole window at a time, in the order in which a
+//! request meets them. Every message that goes against that order takes at least one window.
+
+mod address_map;
+mod dram;
+mod l1;
+mod l2;
+mod l2_contents;
+mod message;
+mod misses;
+mod network;
+mod port;
+mod tags;
+
+use cyclewarp_configs::{Cycles, GpuConfig};
+
+pub(crate) use l1::{L1, L1Outcome};
+pub(crate) use l2_contents::L2Contents;
+pub(crate) use message::{LineAccess, Purpose, Request, RequestKind, Sectors};
+pub(crate) use misses::MissTable;
+pub(crate) use network::SmPort;
+pub(crate) use tags::Tags;
+
+use crate::{Cycle, Stats};
+use address_map::AddressMap;
+use dram::Channel;
+use l2::{Outgoing, Slice};
+use network::{Gpc, PartitionLink};
+
+pub(crate) struct MemorySystem<'a> {
+    map: AddressMap,
+    gpcs: Vec<Gpc>,
+    slices: Vec<Slice<'a>>,
+    /// One for each direction, or none.
+    links: Vec<PartitionLink>,
+    channels: Vec<Channel>,
+    stats: Stats,
+}
+
+impl<'a> MemorySystem<'a> {
+    pub(crate) fn new(config: &GpuConfig, contents: &'a mut L2Contents) -> Self {
+        let map = AddressMap::new(config);
+        let links = if config.l2.partitions == 2 { 2 } else { 0 };
+        let slices = contents.slices_mut().enumerate();
+        Self {
+            map,
+            gpcs: (0..config.network.gpcs).map(|_| Gpc::new(config)).collect(),
+            slices: slices.map(|(id, tags)| Slice::new(config, map, id, tags)).collect(),
+            links: (0..links).map(|_| PartitionLink::new(config)).collect(),
+            channels: (0..config.dram.channels).map(|_| Channel::new(config)).collect(),
+            stats: Stats::default(),
+        }
+    }
+
+    /// The shortest delay of a message that goes against the order of [`run_until`](Self::run_until).
+    pub(crate) fn least_delay(&self) -> Cycles {
+        let links = self.links.iter().map(PartitionLink::latency);
+        links.fold(self.gpcs[0].latency().min(self.channels[0].latency()), Cycles::min)
+    }
+
+    pub(crate) fn send(&mut self, sent: Cycle, request: Request) {
+        self.gpcs[self.map.gpc_of(request.sm)].requests.deliver(sent, request.sm.index(), request);
+    }
+
+    pub(crate) fn next_event(&self) -> Cycle {
+        let gpcs = self.gpcs.iter().map(Gpc::next_event);
+        let slices = self.slices.iter().map(Slice::next_event);
+        let links = self.links.iter().map(|link| link.inbox.next_arrival());
+        let channels = self.channels.iter().map(Channel::next_event);
+        gpcs.chain(slices).chain(links).chain(channels).fold(Cycle::NEVER, Cycle::min)
+    }
+
+    pub(crate) fn run_until(&mut self, end: Cycle, mut reply: impl FnMut(Cycle, Request)) {
+        let Self { map, gpcs, slices, links, channels, stats } = self;
+        for (id, gpc) in gpcs.iter_mut().enumerate() {
+            let partition = map.partition_of_gpc(id);
+            gpc.forward_requests(end, |arrival, request| {
+                slices[map.slice_of(request.access.line, partition)]
+                    .deliver_request(arrival, id, request);
+            });
+        }
+        for (id, slice) in slices.iter_mut().enumerate() {
+            slice.run_until(end, stats, &mut |at, message| match message {
+                Outgoing::ToSm(request) => {
+                    gpcs[map.gpc_of(request.sm)].replies.deliver(at, id, request)
+                }
+                Outgoing::ToPeer(crossing) => {
+                    links[map.partition_of_slice(id)].inbox.deliver(at, id, crossing)
+                }
+                Outgoing::ToDram(channel, transfer) => {
+                    channels[channel].inbox.deliver(at, id, transfer)
+                }
+            });
+        }
+        // The link counts as one more sender after the channels.
+        let link_sender = channels.len();
+        for (from, link) in links.iter_mut().enumerate() {
+            link.run_until(end, stats, |arrival, crossing| {
+                let peer = map.slice_of(crossing.request.access.line, 1 - from);
+                slices[peer].deliver_crossing(arrival, link_sender, crossing);
+            });
+        }
+        for (id, channel) in channels.iter_mut().enumerate() {
+            channel.run_until(end, stats, |arrival, transfer| {
+                slices[usize::from(transfer.slice)].deliver_transfer(arrival, id, transfer);
+            });
+        }
+        gpcs.iter_mut().for_each(|gpc| gpc.forward_replies(end, &mut reply));
+    }
+
+    pub(crate) fn into_stats(self) -> Stats {
+        self.stats
+    }
+}

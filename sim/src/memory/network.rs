@@ -1,0 +1,167 @@
+//! The network: a port for each SM, a port for each GPC, and the link between the L2 partitions.
+//!
+//! An SM has a fixed number of credits, and each reply returns one. That bounds every queue on the way.
+
+use cyclewarp_configs::{Cycles, GpuConfig};
+
+use super::message::Crossing;
+use super::port::Port;
+use super::{LineAccess, Purpose, Request, RequestKind};
+use crate::inbox::Inbox;
+use crate::time::Fine;
+use crate::{Counter, Cycle, SmId, Stats};
+
+/// A request without data takes as long as one sector.
+#[inline]
+fn size_out(request: &Request) -> u32 {
+    request.sectors_out().max(1)
+}
+
+/// An SM's end of the network.
+pub(crate) struct SmPort {
+    sm: SmId,
+    credits: u32,
+    port: Port,
+    outbox: Vec<(Cycle, Request)>,
+    replies: Inbox<Request>,
+}
+
+impl SmPort {
+    pub(crate) fn new(config: &GpuConfig, sm: SmId) -> Self {
+        let core = config.clocks.core;
+        let port = Port::new(config.network.sm_send, core, core);
+        Self {
+            sm,
+            credits: config.network.credits,
+            port,
+            outbox: Vec::new(),
+            replies: Inbox::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_credit(&self) -> bool {
+        self.credits > 0
+    }
+
+    #[inline]
+    pub(crate) fn send(
+        &mut self,
+        now: Cycle,
+        kind: RequestKind,
+        access: LineAccess,
+        purpose: Purpose,
+        stats: &mut Stats,
+    ) {
+        let request = Request { access, kind, sm: self.sm, purpose };
+        self.credits -= 1;
+        self.outbox.push((self.port.pass(now, size_out(&request)), request));
+        stats.count(Counter::NetworkRequests);
+    }
+
+    #[inline]
+    pub(crate) fn receive(&mut self, now: Cycle, stats: &mut Stats) -> Option<Request> {
+        let reply = self.replies.pop(now)?;
+        self.credits += 1;
+        stats.count(Counter::NetworkReplies);
+        Some(reply)
+    }
+
+    #[inline]
+    pub(crate) fn next_arrival(&self) -> Cycle {
+        self.replies.next_arrival()
+    }
+
+    pub(crate) fn take_requests(&mut self) -> impl Iterator<Item = (Cycle, Request)> {
+        self.outbox.drain(..)
+    }
+
+    pub(crate) fn deliver(&mut self, arrival: Cycle, reply: Request) {
+        self.replies.deliver(arrival, 0, reply);
+    }
+}
+
+/// What the SMs of one GPC share.
+pub(super) struct Gpc {
+    pub(super) requests: Inbox<Request>,
+    pub(super) replies: Inbox<Request>,
+    send: Port,
+    receive: Port,
+    /// The last hop, to each of its SMs.
+    sm_receive: Vec<Port>,
+    gpcs: usize,
+    latency: Cycles,
+}
+
+impl Gpc {
+    pub(super) fn new(GpuConfig { network, clocks, sm, .. }: &GpuConfig) -> Self {
+        let port = |bandwidth| Port::new(bandwidth, clocks.core, clocks.core);
+        Self {
+            requests: Inbox::default(),
+            replies: Inbox::default(),
+            send: port(network.gpc_send),
+            receive: port(network.gpc_receive),
+            sm_receive: vec![port(network.sm_receive); sm.count.div_ceil(network.gpcs) as usize],
+            gpcs: network.gpcs as usize,
+            latency: network.latency,
+        }
+    }
+
+    pub(super) fn latency(&self) -> Cycles {
+        self.latency
+    }
+
+    pub(super) fn next_event(&self) -> Cycle {
+        self.requests.next_arrival().min(self.replies.next_arrival())
+    }
+
+    pub(super) fn forward_requests(&mut self, end: Cycle, mut deliver: impl FnMut(Cycle, Request)) {
+        while let Some((now, request)) = self.requests.pop_before(end) {
+            deliver(self.send.pass(now, size_out(&request)) + self.latency, request);
+        }
+    }
+
+    pub(super) fn forward_replies(&mut self, end: Cycle, mut deliver: impl FnMut(Cycle, Request)) {
+        while let Some((now, reply)) = self.replies.pop_before(end) {
+            let sectors = reply.sectors_back();
+            let in_gpc = self.receive.pass(now, sectors);
+            let at_sm = self.sm_receive[reply.sm.index() / self.gpcs].pass(in_gpc, sectors);
+            deliver(at_sm + self.latency, reply);
+        }
+    }
+}
+
+/// One direction of the link between the two L2 partitions. Only data takes bandwidth.
+pub(super) struct PartitionLink {
+    pub(super) inbox: Inbox<Crossing>,
+    port: Port,
+    latency: Cycles,
+}
+
+impl PartitionLink {
+    pub(super) fn new(GpuConfig { l2, clocks, .. }: &GpuConfig) -> Self {
+        Self {
+            inbox: Inbox::default(),
+            port: Port::new(l2.link_bandwidth, clocks.l2, clocks.core),
+            latency: Fine::cycles_of(l2.link_latency.0.into(), 1, clocks.l2, clocks.core).delay(),
+        }
+    }
+
+    pub(super) fn latency(&self) -> Cycles {
+        self.latency
+    }
+
+    pub(super) fn run_until(
+        &mut self,
+        end: Cycle,
+        stats: &mut Stats,
+        mut deliver: impl FnMut(Cycle, Crossing),
+    ) {
+        while let Some((now, crossing)) = self.inbox.pop_before(end) {
+            let Crossing { request, is_reply } = crossing;
+            let sectors = if is_reply { request.sectors_back() } else { request.sectors_out() };
+            stats.add(Counter::L2LinkSectors, sectors);
+            deliver(self.port.pass(now, sectors) + self.latency, crossing);
+        }
+    }
+}

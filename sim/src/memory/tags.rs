@@ -1,0 +1,122 @@
+//! The tag array that every cache uses: set-associative, sectored, least recently used.
+
+use super::Sectors;
+use super::address_map::deal;
+
+/// A line that a fill pushed out with sectors not yet written back.
+pub(crate) struct Victim {
+    pub(crate) line: u64,
+    pub(crate) dirty: Sectors,
+}
+
+/// Each set is kept most recent first. An entry is `line << 8 | dirty << 4 | valid`; 0 is empty.
+#[derive(Clone, Debug)]
+pub(crate) struct Tags {
+    entries: Vec<u64>,
+    sets: u64,
+    ways: usize,
+    /// This cache sees one line in this many, so that part of the address says nothing about the set.
+    stride: u64,
+}
+
+const STATE_BITS: u32 = 8;
+
+impl Tags {
+    /// A cache of as many whole sets as `lines` allows.
+    pub(crate) fn new(lines: u64, ways: u32) -> Self {
+        Self::interleaved(lines / u64::from(ways), ways, 1)
+    }
+
+    pub(super) fn interleaved(sets: u64, ways: u32, stride: u64) -> Self {
+        let ways = ways as usize;
+        Self { entries: vec![0; sets as usize * ways], sets, ways, stride }
+    }
+
+    /// The valid sectors of a line, which becomes the most recently used.
+    #[inline]
+    pub(crate) fn touch(&mut self, line: u64) -> Sectors {
+        let set = self.set_mut(line);
+        let Some(way) = find(set, line) else { return Sectors::NONE };
+        let entry = set[way];
+        promote(set, way, entry);
+        Sectors(entry as u8) & Sectors::ALL
+    }
+
+    /// Whether it holds the line, without counting that as a use.
+    pub(crate) fn holds(&self, line: u64) -> bool {
+        find(&self.entries[self.first_way(line)..][..self.ways], line).is_some()
+    }
+
+    /// Adds valid and dirty sectors to a line, making room for it if need be.
+    #[inline]
+    pub(crate) fn fill(&mut self, line: u64, valid: Sectors, dirty: Sectors) -> Option<Victim> {
+        let state = u64::from(dirty.0 << 4 | valid.0);
+        if state == 0 {
+            return None;
+        }
+        let set = self.set_mut(line);
+        if let Some(way) = find(set, line) {
+            promote(set, way, set[way] | state);
+            return None;
+        }
+        let oldest = set[set.len() - 1];
+        promote(set, set.len() - 1, line << STATE_BITS | state);
+        let dirty = Sectors(oldest as u8 >> 4);
+        (!dirty.is_empty()).then_some(Victim { line: oldest >> STATE_BITS, dirty })
+    }
+
+    /// Adds a whole line to a cache that is never written.
+    pub(crate) fn insert(&mut self, line: u64) {
+        self.fill(line, Sectors::ALL, Sectors::NONE);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.entries.fill(0);
+    }
+
+    pub(super) fn lines(&self) -> u64 {
+        self.entries.len() as u64
+    }
+
+    #[inline]
+    fn first_way(&self, line: u64) -> usize {
+        let line = if self.stride == 1 { line } else { line / self.stride };
+        deal(line, self.sets).1 * self.ways
+    }
+
+    #[inline]
+    fn set_mut(&mut self, line: u64) -> &mut [u64] {
+        let first = self.first_way(line);
+        &mut self.entries[first..first + self.ways]
+    }
+}
+
+#[inline]
+fn find(set: &[u64], line: u64) -> Option<usize> {
+    let tag = line << STATE_BITS;
+    set.iter().take_while(|&&entry| entry != 0).position(|&entry| (entry ^ tag) >> STATE_BITS == 0)
+}
+
+#[inline]
+fn promote(set: &mut [u64], way: usize, entry: u64) {
+    if way > 0 {
+        set.copy_within(..way, 1);
+    }
+    set[0] = entry;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_recently_used_line_leaves_with_its_dirty_sectors() {
+        let mut tags = Tags::new(2, 2);
+        tags.fill(0, Sectors(0b01), Sectors::NONE);
+        tags.fill(7, Sectors::NONE, Sectors(0b100));
+        assert_eq!([tags.touch(7), tags.touch(0)], [Sectors::NONE, Sectors(0b01)]);
+        let victim = tags.fill(9, Sectors::ALL, Sectors::NONE).unwrap();
+        assert_eq!((victim.line, victim.dirty), (7, Sectors(0b100)));
+        assert!(tags.holds(0) && !tags.holds(7));
+    }
+}

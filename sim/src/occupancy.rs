@@ -1,0 +1,106 @@
+//! How many blocks fit on an SM, by the rules of `cuda_occupancy.h`, and what that leaves for L1.
+
+use cyclewarp_configs::{Bytes, GpuConfig};
+use cyclewarp_isa::{LANES, Launch};
+
+use crate::SimError;
+
+/// The resource that allows the fewest blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Places for warps.
+    Warps,
+    /// Places for blocks.
+    Blocks,
+    /// The register files.
+    Registers,
+    /// The largest carve-out.
+    SharedMemory,
+}
+
+impl Limit {
+    /// Its name in results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warps => "warps",
+            Self::Blocks => "blocks",
+            Self::Registers => "registers",
+            Self::SharedMemory => "shared memory",
+        }
+    }
+}
+
+/// How a launch fills an SM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// Blocks that can be resident at once.
+    pub blocks: u32,
+    /// Their warps.
+    pub warps: u32,
+    /// Why there are no more.
+    pub limit: Limit,
+    /// The part of `l1.size` that is shared memory.
+    pub carve_out: Bytes,
+    /// The rest, which is L1.
+    pub l1: Bytes,
+}
+
+impl Occupancy {
+    pub(crate) fn of(
+        launch: &Launch,
+        GpuConfig { sm, l1, .. }: &GpuConfig,
+    ) -> Result<Self, SimError> {
+        let warps = launch.warps_per_block();
+        // A warp's registers all come from its own sub-core.
+        let warp_registers =
+            launch.registers.max(1).saturating_mul(LANES).next_multiple_of(sm.register_unit);
+        let register_warps = sm.registers / sm.sub_cores / warp_registers * sm.sub_cores;
+        let shared = (u64::from(launch.shared_bytes) + l1.shared_reserve.0)
+            .next_multiple_of(l1.shared_unit.0);
+        let shared_blocks =
+            l1.largest_carve_out().0.checked_div(shared).map_or(u32::MAX, |blocks| blocks as u32);
+        let limits = [
+            (sm.warps / warps, Limit::Warps),
+            (sm.blocks, Limit::Blocks),
+            (register_warps / warps, Limit::Registers),
+            (shared_blocks, Limit::SharedMemory),
+        ];
+        let (blocks, limit) =
+            limits.into_iter().min_by_key(|&(blocks, _)| blocks).expect("there are four");
+        if blocks == 0 {
+            let (need, key) = match limit {
+                Limit::SharedMemory => {
+                    let most = l1.largest_carve_out();
+                    (
+                        format!("{shared} bytes of shared memory, and an SM has {most}"),
+                        "l1.carve_outs",
+                    )
+                }
+                Limit::Registers => {
+                    let each = launch.registers;
+                    (
+                        format!(
+                            "{warps} warps of {each} registers, and an SM holds {register_warps}"
+                        ),
+                        "sm.registers",
+                    )
+                }
+                _ => (format!("{warps} warps, and an SM holds {}", sm.warps), "sm.warps"),
+            };
+            return Err(SimError::Refused(format!(
+                "one block needs {need}; choose a larger GPU, or raise `{key}`"
+            )));
+        }
+        let large_enough = l1.carve_outs.iter().filter(|size| size.0 >= u64::from(blocks) * shared);
+        let carve_out = *large_enough.min().expect("the blocks fit into the largest");
+        Ok(Self {
+            blocks,
+            warps: blocks * warps,
+            limit,
+            carve_out,
+            l1: Bytes(l1.size.0 - carve_out.0),
+        })
+    }
+}

@@ -1,0 +1,200 @@
+//! An instruction as the cycle loop sees it: numbers and masks only.
+
+use std::ops::Range;
+
+use cyclewarp_configs::{Cycles, Dependences, GpuConfig, SmConfig};
+use cyclewarp_isa::{
+    Arch, Control, CounterId, CounterSet, FenceScope, Instruction, MemoryAccess, OpClass, Opcode,
+    RegisterFile, RegisterUse, Space,
+};
+use smallvec::SmallVec;
+
+use super::Timing;
+use crate::sm::{ConstantLine, Queue};
+
+pub(crate) const MAX_BANKS: usize = 8;
+/// The largest matrix instruction reads this many registers.
+const MAX_READS: usize = 32;
+
+/// A number of registers for each bank.
+pub(crate) type BankCounts = [u8; MAX_BANKS];
+
+/// The read of one regular register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RegisterRead {
+    pub(crate) register: u8,
+    pub(crate) bank: u8,
+    /// Its operand's position, from 0 for A.
+    pub(crate) slot: u8,
+    /// Its operand has the reuse bit.
+    pub(crate) keep: bool,
+}
+
+/// What an instruction does besides using a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    None,
+    Barrier { waits: bool },
+    Fence(Cycles),
+    Access(MemoryAccess),
+    CloseCopyGroup,
+    InvalidateL1,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Op {
+    /// How many instructions precede it in the code.
+    pub(crate) position: u32,
+    /// An index into the plan's routes.
+    pub(crate) route: u8,
+    /// None on a fixed-latency unit.
+    pub(crate) queue: Option<Queue>,
+    pub(crate) timing: Timing,
+    pub(crate) effect: Effect,
+
+    /// From its issue to the earliest issue of the warp's next instruction.
+    pub(crate) distance: Cycles,
+    pub(crate) wait: CounterSet,
+    pub(crate) at_most: Option<(CounterId, u8)>,
+    pub(crate) read_counter: Option<CounterId>,
+    pub(crate) write_counter: Option<CounterId>,
+    /// Whether anything needs to know when it has read its sources, and when it has written.
+    pub(crate) reports_read: bool,
+    pub(crate) reports_write: bool,
+    /// Its result comes from beyond the SM's own memories.
+    pub(crate) is_long: bool,
+
+    pub(crate) constant: Option<ConstantLine>,
+    pub(crate) reads: SmallVec<[RegisterRead; 4]>,
+    /// The ports that it needs if nothing hits in the register-file cache.
+    pub(crate) bank_reads: BankCounts,
+    pub(crate) read_window: Cycles,
+    pub(crate) uses_register_cache: bool,
+    /// The regular registers that it writes, and the bank of the first.
+    pub(crate) writes: Range<u8>,
+    pub(crate) write_bank: u8,
+}
+
+impl Op {
+    pub(super) fn new(
+        instruction: &Instruction,
+        arch: Arch,
+        GpuConfig { sm, .. }: &GpuConfig,
+        route: u8,
+        queue: Option<Queue>,
+        timing: Timing,
+    ) -> Self {
+        let used = instruction.register_use();
+        let effect = effect(instruction, sm);
+        let has_scoreboard = sm.dependences == Dependences::Scoreboard;
+        let mut control = instruction.control;
+        if has_scoreboard {
+            // No register tells of an asynchronous copy, so its groups keep their counter.
+            let write = control.write.filter(|_| effect == Effect::CloseCopyGroup);
+            control =
+                Control { write, wait: control.wait, reuse: control.reuse, ..Control::default() };
+        }
+        let limit = instruction.counter_limit();
+        let reads = reads(&used, control.reuse, sm.register_file.banks);
+        let is_wide = instruction.class() == OpClass::Tensor
+            && used.sources.iter().any(|source| source.count >= 4);
+        let mut written = used.writes().filter(|register| register.file() == RegisterFile::Regular);
+        let writes = written
+            .next()
+            .map_or(0..0, |first| first.number()..written.last().unwrap_or(first).number() + 1);
+        Self {
+            position: arch.position(instruction.pc),
+            route,
+            queue,
+            timing,
+            effect,
+            distance: distance(control, sm),
+            wait: control
+                .wait
+                .iter()
+                .chain(limit.into_iter().flat_map(|limit| limit.zero.iter()))
+                .collect(),
+            at_most: limit.and_then(|limit| limit.at_most),
+            read_counter: control.read,
+            write_counter: control.write,
+            reports_read: control.read.is_some() || has_scoreboard && used.reads().next().is_some(),
+            reports_write: control.write.is_some()
+                || queue.is_some()
+                || has_scoreboard && used.writes().next().is_some(),
+            is_long: is_long(instruction, effect),
+            constant: ConstantLine::of(instruction),
+            bank_reads: RegisterRead::ports(&reads, 0),
+            reads,
+            read_window: if is_wide {
+                sm.register_file.wide_read_window
+            } else {
+                sm.register_file.read_window
+            },
+            uses_register_cache: queue.is_none() && instruction.class().uses_register_cache(),
+            write_bank: writes.start % sm.register_file.banks as u8,
+            writes,
+        }
+    }
+}
+
+/// The stall count and yield bit as a distance (the paper, section 4).
+fn distance(control: Control, sm: &SmConfig) -> Cycles {
+    match (control.stall, control.yields) {
+        (0, true) => sm.issue.long_yield,
+        (0 | 1, false) => Cycles(1),
+        // The paper saw "one or two cycles" for a long stall without yield, which no compiler emits.
+        (1, true) | (Control::STALL_NEEDING_YIELD.., false) => Cycles(2),
+        (stall, _) => Cycles(stall.into()),
+    }
+}
+
+fn effect(instruction: &Instruction, sm: &SmConfig) -> Effect {
+    if let Some(access) = instruction.memory() {
+        return Effect::Access(access);
+    }
+    match (instruction.opcode, instruction.fence()) {
+        (_, Some(FenceScope::Block)) => Effect::Fence(sm.fence.block),
+        (_, Some(FenceScope::Gpu)) => Effect::Fence(sm.fence.gpu),
+        (_, Some(FenceScope::System)) => Effect::Fence(sm.fence.system),
+        (Opcode::BAR, _) => Effect::Barrier { waits: !instruction.has("ARV") },
+        (Opcode::LDGDEPBAR, _) => Effect::CloseCopyGroup,
+        (Opcode::CCTL, _) if instruction.has("IVALL") => Effect::InvalidateL1,
+        _ => Effect::None,
+    }
+}
+
+fn is_long(instruction: &Instruction, effect: Effect) -> bool {
+    match effect {
+        Effect::Access(access) => !matches!(access.space, Space::Shared | Space::Constant),
+        Effect::CloseCopyGroup => true,
+        _ => instruction.class() == OpClass::Texture,
+    }
+}
+
+fn reads(used: &RegisterUse, reuse: u8, banks: u32) -> SmallVec<[RegisterRead; 4]> {
+    let regular = used.sources.iter().filter(|source| source.first.file() == RegisterFile::Regular);
+    let reads = regular.flat_map(|source| {
+        let slot = source.slot.unwrap_or(0);
+        let keep = reuse.unbounded_shr(slot.into()) & 1 == 1;
+        let read =
+            move |register: u8| RegisterRead { register, bank: register % banks as u8, slot, keep };
+        source.registers().map(move |register| read(register.number()))
+    });
+    reads.take(MAX_READS).collect()
+}
+
+impl RegisterRead {
+    /// The port cycles that `reads` need, when bit n of `hits` says that read n needs none.
+    /// A register that is named twice is read once (artifact).
+    #[inline]
+    pub(crate) fn ports(reads: &[Self], hits: u32) -> BankCounts {
+        let missed = || reads.iter().enumerate().filter(|&(n, _)| hits >> n & 1 == 0);
+        let mut counts = BankCounts::default();
+        for (n, read) in missed() {
+            let is_repeat =
+                missed().any(|(earlier, other)| earlier < n && other.register == read.register);
+            counts[usize::from(read.bank)] += u8::from(!is_repeat);
+        }
+        counts
+    }
+}

@@ -1,0 +1,204 @@
+//! Turns a memory step into work for the memory unit.
+//!
+//! Coalescing and bank conflicts depend only on the lane pattern and the kind of access, so they
+//! are worked out once and cached.
+
+use std::collections::VecDeque;
+
+use cyclewarp_configs::{CONSTANT_LINE_BYTES, LINE_BYTES, SmConfig};
+use cyclewarp_isa::{AccessKind, LanePattern, MemoryAccess, Space};
+use smallvec::SmallVec;
+
+use super::coalescer;
+use super::shared_banks::{self, Passes};
+use super::unit_queue::{Path, Work};
+use super::warp::Warp;
+use crate::memory::{LineAccess, RequestKind, Sectors};
+use crate::plan::{Op, Plan, Timing};
+use crate::{Counter, SmId, Stats, WarpId};
+
+const CACHED_FOOTPRINTS: usize = 64;
+/// The tag arrays keep this many bits of a line's number, which is all of a 63-bit address.
+const LINE_MASK: u64 = (1 << 56) - 1;
+/// The warps' stacks lie above any real address. A thread's local window has 2^22 words.
+const FIRST_STACK_LINE: u64 = (1 << 61) / LINE_BYTES;
+const STACK_BITS: u32 = 22;
+
+/// What a footprint depends on, besides the pattern.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Shape {
+    space: Space,
+    bytes: u8,
+    matrices: Option<u8>,
+    is_atomic: bool,
+}
+
+#[derive(Clone, Default)]
+struct Footprint {
+    key: Option<(u64, Shape)>,
+    passes: Passes,
+    lines: SmallVec<[LineAccess; 2]>,
+    sectors: u32,
+}
+
+pub(super) struct Footprints {
+    cache: Vec<Footprint>,
+    banks: u32,
+}
+
+impl Footprints {
+    pub(super) fn new(config: &SmConfig) -> Self {
+        Self {
+            cache: vec![Footprint::default(); CACHED_FOOTPRINTS],
+            banks: config.memory.shared_banks,
+        }
+    }
+
+    /// The work of the warp's current step, whose lines are appended to `lines`.
+    #[inline]
+    pub(super) fn work_of(
+        &mut self,
+        plan: &Plan<'_>,
+        (sm, id): (SmId, WarpId),
+        warp: &mut Warp,
+        (op, access): (&Op, MemoryAccess),
+        lines: &mut VecDeque<LineAccess>,
+        stats: &mut Stats,
+    ) -> (Work, Timing) {
+        let mut recorded =
+            warp.cursor.access(&warp.chunk).filter(|(_, pattern)| !pattern.mask().is_empty());
+        let (mut space, mut timing) = (access.space, op.timing);
+        // The first active lane decides where a generic access goes (artifact).
+        if let (Space::Generic, Some((base, pattern))) = (space, &mut recorded) {
+            let first = pattern.offsets()[0];
+            let address;
+            (space, address) = plan.launch.resolve_generic(base.wrapping_add_signed(first));
+            *base = address.wrapping_sub(first as u64);
+            timing = Timing::of_access(&access, space, &plan.config.sm.memory);
+        }
+        let is_atomic = matches!(access.kind, AccessKind::Atomic | AccessKind::Reduction);
+        let shape = Shape { space, bytes: access.bytes, matrices: access.matrices, is_atomic };
+        if space == Space::Shared {
+            let passes = recorded
+                .map_or_else(Passes::default, |(_, pattern)| self.get(pattern, shape).passes);
+            return (Work::Passes(count_passes(passes, stats)), timing);
+        }
+
+        let before = lines.len();
+        if let Some((base, pattern)) = recorded {
+            let footprint = self.get(pattern, shape);
+            let place = |line: u64| match (space, op.constant) {
+                (Space::Constant, Some(bank)) => {
+                    bank.in_same_bank(line.wrapping_add(base / CONSTANT_LINE_BYTES)).0.into()
+                }
+                (Space::Local, _) => {
+                    stack_of(sm, id) + line.wrapping_add(base / 4) % (1 << STACK_BITS)
+                }
+                _ => line.wrapping_add(base / LINE_BYTES) & LINE_MASK,
+            };
+            lines.extend(
+                footprint
+                    .lines
+                    .iter()
+                    .map(|&access| LineAccess { line: place(access.line), ..access }),
+            );
+            if let Some(counter) = sector_counter(space, access.kind) {
+                stats.add(counter, footprint.sectors);
+            }
+        } else if let Some(line) =
+            op.constant.filter(|_| space == Space::Constant && !warp.step.mask.is_empty())
+        {
+            lines.push_back(LineAccess::of(line.0.into(), Sectors::ALL));
+        }
+        let count = (lines.len() - before) as u16;
+        if matches!(access.kind, AccessKind::Store | AccessKind::Reduction) {
+            warp.stores += u32::from(count);
+        }
+        let copy = (access.kind == AccessKind::AsyncCopy).then(|| {
+            let passes = match warp.cursor.access(&warp.chunk) {
+                Some((_, pattern)) => {
+                    self.get(pattern, Shape { space: Space::Shared, ..shape }).passes
+                }
+                // A grouped text trace has lost the shared address; take it to be free of conflicts.
+                None => {
+                    let total =
+                        (warp.step.mask.count() * u32::from(access.bytes)).div_ceil(4 * self.banks);
+                    Passes { total: total as u16, conflicts: 0 }
+                }
+            };
+            (warp.copies.add(), count_passes(passes, stats))
+        });
+        (Work::Lines { count, path: path(space, access), copy }, timing)
+    }
+
+    #[inline]
+    fn get(&mut self, pattern: &LanePattern, shape: Shape) -> &Footprint {
+        let place =
+            pattern.id() as usize + 7 * usize::from(shape.bytes) + 23 * shape.space as usize;
+        let cached = &mut self.cache[place % CACHED_FOOTPRINTS];
+        if cached.key != Some((pattern.id(), shape)) {
+            cached.compute(pattern, shape, self.banks);
+        }
+        cached
+    }
+}
+
+impl Footprint {
+    #[cold]
+    fn compute(&mut self, pattern: &LanePattern, shape: Shape, banks: u32) {
+        self.key = Some((pattern.id(), shape));
+        self.lines.clear();
+        match (shape.space, shape.matrices) {
+            (Space::Shared, Some(matrices)) => {
+                self.passes = shared_banks::matrix_passes(pattern, matrices, banks)
+            }
+            (Space::Shared, None) => {
+                self.passes =
+                    shared_banks::passes(pattern.offsets(), shape.bytes, banks, shape.is_atomic)
+            }
+            (Space::Constant, _) => self.lines.extend(coalescer::constant(pattern)),
+            (Space::Local, _) => self.lines.extend(coalescer::local(pattern, shape.bytes)),
+            _ if shape.is_atomic => self.lines.extend(coalescer::atomic(pattern, shape.bytes)),
+            _ => self.lines.extend(coalescer::global(pattern, shape.bytes)),
+        }
+        self.sectors = self.lines.iter().map(|access| access.sectors.count()).sum();
+    }
+}
+
+#[inline]
+fn count_passes(passes: Passes, stats: &mut Stats) -> u16 {
+    stats.add(Counter::SharedWavefronts, passes.total);
+    stats.add(Counter::SharedBankConflicts, passes.conflicts);
+    passes.total
+}
+
+fn stack_of(sm: SmId, warp: WarpId) -> u64 {
+    FIRST_STACK_LINE
+        + ((u64::from(sm.0) << 16 | u64::from(warp.sub_core) << 8 | u64::from(warp.index))
+            << STACK_BITS)
+}
+
+#[inline]
+fn sector_counter(space: Space, kind: AccessKind) -> Option<Counter> {
+    Some(match (space, kind) {
+        (Space::Constant, _) => return None,
+        (_, AccessKind::Atomic | AccessKind::Reduction) => Counter::AtomicSectors,
+        (Space::Local, AccessKind::Store) => Counter::LocalStoreSectors,
+        (Space::Local, _) => Counter::LocalLoadSectors,
+        (_, AccessKind::Store) => Counter::GlobalStoreSectors,
+        _ => Counter::GlobalLoadSectors,
+    })
+}
+
+#[inline]
+fn path(space: Space, access: MemoryAccess) -> Path {
+    match (access.kind, access.bypasses_l1) {
+        _ if space == Space::Constant => Path::ConstantCache,
+        (AccessKind::Atomic, _) => Path::Direct(RequestKind::Atomic),
+        (AccessKind::Reduction, _) => Path::Direct(RequestKind::Reduction),
+        (AccessKind::Store, true) => Path::Direct(RequestKind::Write),
+        (AccessKind::Store, false) => Path::L1Write,
+        (_, true) => Path::Direct(RequestKind::Read),
+        (_, false) => Path::L1Read,
+    }
+}

@@ -1,0 +1,249 @@
+//! The SM of the paper. `ARCHITECTURE.md` maps its block diagram to these files.
+
+mod alarms;
+mod allocate;
+mod async_copy;
+mod barrier;
+mod blocks;
+mod coalescer;
+mod constant_cache;
+mod dependence_counters;
+mod event;
+mod fetch;
+mod footprint;
+mod grant;
+mod instruction_cache;
+mod issue;
+mod l1_instruction;
+mod launch_op;
+mod memory_unit;
+mod policy;
+mod register_cache;
+mod register_ports;
+mod report;
+mod reservations;
+mod result_queue;
+mod scoreboard;
+mod shared_banks;
+mod stream_buffer;
+mod sub_core;
+mod unit_queue;
+mod units;
+mod warp;
+mod warp_set;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use cyclewarp_isa::{Block, InstructionId, SourceError};
+
+pub(crate) use constant_cache::ConstantLine;
+pub(crate) use scoreboard::ScoreboardUse;
+pub(crate) use unit_queue::Queue;
+
+use crate::calendar::Calendar;
+use crate::memory::{Purpose, Request, SmPort};
+use crate::plan::Plan;
+use crate::{Counter, Cycle, Probe, SmId, Stall, StallInterval, Stats, WarpId};
+use blocks::Blocks;
+use event::Event;
+use footprint::Footprints;
+use grant::Arbiters;
+use l1_instruction::L1Instruction;
+use memory_unit::MemoryUnit;
+use sub_core::SubCore;
+
+/// What all parts of an SM can reach.
+struct Shared<'a, P> {
+    id: SmId,
+    plan: &'a Plan<'a>,
+    stats: Stats,
+    probe: P,
+    events: Calendar<Event>,
+    port: SmPort,
+    l1i: L1Instruction,
+    arbiters: Arbiters,
+    blocks: Blocks,
+    footprints: Footprints,
+    failure: Option<SourceError>,
+    last_issue: Cycle,
+}
+
+impl<P: Probe> Shared<'_, P> {
+    /// Tells the probe of cycles that the caller counts.
+    #[inline]
+    fn report_stall(
+        &mut self,
+        warp: WarpId,
+        instruction: InstructionId,
+        reason: Stall,
+        cycles: Range<Cycle>,
+        woken_by: Option<InstructionId>,
+    ) {
+        if P::LISTENS && !cycles.is_empty() {
+            self.probe.stalled(StallInterval { warp, instruction, reason, cycles, woken_by });
+        }
+    }
+}
+
+pub(crate) struct Sm<'a, P> {
+    sub_cores: Vec<SubCore>,
+    memory_unit: MemoryUnit,
+    shared: Shared<'a, P>,
+    arriving: VecDeque<(Cycle, Block)>,
+    may_sleep: bool,
+    /// The first cycle that has not run, and the first in which there is anything to do.
+    now: Cycle,
+    next_event: Cycle,
+}
+
+impl<'a, P: Probe> Sm<'a, P> {
+    pub(crate) fn new(id: SmId, plan: &'a Plan<'a>, may_sleep: bool, now: Cycle, probe: P) -> Self {
+        let config = plan.config;
+        let shared = Shared {
+            id,
+            plan,
+            stats: Stats::default(),
+            probe,
+            events: Calendar::new(),
+            port: SmPort::new(config, id),
+            l1i: L1Instruction::new(&config.sm),
+            arbiters: Arbiters::new(),
+            blocks: Blocks::new(plan),
+            footprints: Footprints::new(&config.sm),
+            failure: None,
+            last_issue: Cycle(0),
+        };
+        Self {
+            sub_cores: (0..config.sm.sub_cores as u8)
+                .map(|index| SubCore::new(index, plan))
+                .collect(),
+            memory_unit: MemoryUnit::new(plan),
+            shared,
+            arriving: VecDeque::new(),
+            may_sleep,
+            now,
+            next_event: Cycle::NEVER,
+        }
+    }
+
+    pub(crate) fn run_until(&mut self, end: Cycle) {
+        loop {
+            let now = if self.may_sleep { self.next_event } else { self.now };
+            if now >= end {
+                return;
+            }
+            self.tick(now);
+            self.now = now.next();
+        }
+    }
+
+    /// One cycle, from the back of the pipeline to its front, so that what is freed can be taken at once.
+    #[inline]
+    fn tick(&mut self, now: Cycle) {
+        while let Some(reply) = self.shared.port.receive(now, &mut self.shared.stats) {
+            self.take_reply(now, reply);
+        }
+        while let Some(event) = self.shared.events.pop(now) {
+            self.take_event(now, event);
+        }
+        while let Some((_, block)) = self.arriving.pop_front_if(|(arrival, _)| *arrival <= now) {
+            self.start_block(now, block);
+        }
+        let Shared { l1i, port, events, stats, .. } = &mut self.shared;
+        l1i.tick(now, port, events, stats);
+        self.grant(now);
+        self.memory_unit.tick(now, &mut self.shared);
+
+        let mut next = Cycle::NEVER;
+        for sub_core in &mut self.sub_cores {
+            if sub_core.next_tick() <= now || !self.may_sleep {
+                sub_core.tick(now, &mut self.shared);
+            }
+            next.advance_to(sub_core.next_tick());
+        }
+        next.advance_to(self.shared.port.next_arrival());
+        next.advance_to(self.shared.events.next_due());
+        next.advance_to(self.arriving.front().map_or(Cycle::NEVER, |&(arrival, _)| arrival));
+        next.advance_to(self.shared.l1i.next_tick(now));
+        next.advance_to(self.shared.arbiters.next_due());
+        next.advance_to(self.memory_unit.next_tick());
+        self.next_event = next.max(now.next());
+    }
+
+    fn take_reply(&mut self, now: Cycle, reply: Request) {
+        let shared = &mut self.shared;
+        match reply.purpose {
+            Purpose::DataFill => self.memory_unit.fill(now, reply.access, shared),
+            Purpose::Direct(entry) => self.memory_unit.served(now, entry, shared),
+            Purpose::InstructionFill => shared.l1i.fill(now, reply.access.line, &mut shared.events),
+            Purpose::Acknowledge(warp) => {
+                self.sub_cores[usize::from(warp.sub_core)].store_done(now, warp.index)
+            }
+        }
+    }
+
+    fn start_block(&mut self, now: Cycle, block: Block) {
+        let place = self.shared.blocks.start(now, block.position, block.warps.len());
+        for (number, steps) in (0..).zip(block.warps) {
+            let warp = self.shared.blocks.warp_id(place, number);
+            self.shared.probe.warp_started(now, warp, block.position, number.into());
+            self.sub_cores[usize::from(warp.sub_core)].start_warp(
+                now,
+                warp.index,
+                (place, number),
+                steps,
+                &mut self.shared,
+            );
+        }
+        // A block without any warp ends at once.
+        self.shared.blocks.end_if_empty(now, place, &mut self.shared.stats);
+    }
+
+    pub(crate) fn id(&self) -> SmId {
+        self.shared.id
+    }
+
+    pub(crate) fn next_event(&self) -> Cycle {
+        self.next_event
+    }
+
+    pub(crate) fn warp_instructions(&self) -> u64 {
+        self.shared.stats.get(Counter::WarpInstructions)
+    }
+
+    pub(crate) fn last_issue(&self) -> Cycle {
+        self.shared.last_issue
+    }
+
+    pub(crate) fn deliver_block(&mut self, arrival: Cycle, block: Block) {
+        self.arriving.push_back((arrival, block));
+        self.next_event.advance_to(arrival);
+    }
+
+    pub(crate) fn deliver_reply(&mut self, arrival: Cycle, reply: Request) {
+        self.shared.port.deliver(arrival, reply);
+        self.next_event.advance_to(arrival);
+    }
+
+    pub(crate) fn take_requests(&mut self) -> impl Iterator<Item = (Cycle, Request)> {
+        self.shared.port.take_requests()
+    }
+
+    pub(crate) fn take_finished_blocks(&mut self) -> impl Iterator<Item = Cycle> {
+        self.shared.blocks.take_finished()
+    }
+
+    pub(crate) fn take_failure(&mut self) -> Option<SourceError> {
+        self.shared.failure.take()
+    }
+
+    /// Closes the books at the launch's end.
+    pub(crate) fn finish(mut self, end: Cycle, stats: &mut Stats) -> P {
+        self.sub_cores
+            .iter_mut()
+            .for_each(|sub_core| sub_core.account_until(end, &mut self.shared));
+        stats.merge(&self.shared.stats);
+        self.shared.probe
+    }
+}

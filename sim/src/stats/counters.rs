@@ -1,0 +1,77 @@
+//! The event counters.
+
+figures! {
+    /// Something that is counted over the whole chip.
+    Counter {
+        Cycles "cycles" "cycles" "gpc__cycles_elapsed.max"
+            "Core cycles from the launch to the end of the last block, launch overhead included.";
+        WarpInstructions "warp_instructions" "instructions" "smsp__inst_executed.sum"
+            "Instructions issued, those with no active lane included.";
+        ThreadInstructions "thread_instructions" "instructions" "smsp__thread_inst_executed_pred_on.sum"
+            "Active lanes, summed over all instructions issued.";
+        Blocks "blocks" "blocks" "sm__ctas_launched.sum" "Thread blocks that ran.";
+        Warps "warps" "warps" "sm__warps_launched.sum" "Warps that ran.";
+        SmActiveCycles "sm_active_cycles" "cycles" "sm__cycles_active.sum"
+            "Cycles in which an SM held at least one block, summed over SMs.";
+        WarpCycles "warp_cycles" "warp cycles" "sm__warps_active.sum"
+            "Cycles from each warp's arrival to its end. The stall reasons add up to this.";
+        Barriers "barriers" "arrivals" "" "Arrivals of warps at block barriers.";
+        TakenBranches "taken_branches" "instructions" ""
+            "Instructions after which the warp went on elsewhere, so that its buffer was emptied.";
+
+        RegisterBankReads "register_bank_reads" "warp registers" "" "Reads that used a bank's port.";
+        RegisterBankWrites "register_bank_writes" "warp registers" "" "Writes to the banks.";
+        RegisterCacheReads "register_cache_reads" "warp registers" "" "Reads that hit in the register-file cache.";
+        RegisterCacheWrites "register_cache_writes" "warp registers" "" "Fills of the register-file cache.";
+        ReadPortConflictCycles "read_port_conflict_cycles" "cycles" ""
+            "Cycles that instructions were held in Allocate for want of a read port.";
+        WritePortConflictCycles "write_port_conflict_cycles" "cycles" ""
+            "Cycles that variable-latency results waited for a write port.";
+
+        L0InstructionMisses "l0i_misses" "lines" ""
+            "Lines that a fetch requested because neither L0 nor the stream buffer's head had them.";
+        Prefetches "prefetches" "lines" "" "Lines that stream buffers requested.";
+        UsefulPrefetches "useful_prefetches" "lines" "" "Prefetched lines that a fetch then asked for.";
+        L1InstructionAccesses "l1i_accesses" "lines" "" "Requests to the L1 instruction and constant cache.";
+        L1InstructionMisses "l1i_misses" "lines" "" "Those that it passed on to L2.";
+        FixedConstantMisses "fixed_constant_misses" "lines" "" "Lines fetched for constant operands.";
+        VariableConstantMisses "variable_constant_misses" "lines" "" "Lines fetched for LDC.";
+
+        SharedWavefronts "shared_wavefronts" "passes" "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
+            "Conflict-free rounds of shared memory.";
+        SharedBankConflicts "shared_bank_conflicts" "passes" "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"
+            "Rounds beyond the fewest that could have moved the same words.";
+        GlobalLoadSectors "global_load_sectors" "sectors" "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
+            "Sectors of global loads and asynchronous copies, after coalescing.";
+        GlobalStoreSectors "global_store_sectors" "sectors" "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"
+            "Sectors of global stores, after coalescing.";
+        LocalLoadSectors "local_load_sectors" "sectors" "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"
+            "Sectors of local loads, after coalescing.";
+        LocalStoreSectors "local_store_sectors" "sectors" "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"
+            "Sectors of local stores, after coalescing.";
+        AtomicSectors "atomic_sectors" "sectors" "" "Sectors of global atomics and reductions, after coalescing.";
+        L1Accesses "l1_accesses" "lines" "" "Lines that L1 accepted, each once however often it was retried.";
+        L1Retries "l1_retries" "cycles" ""
+            "Cycles in which L1 refused a line for want of a miss entry or a network credit.";
+        L1ReadHits "l1_read_hits" "sectors" ""
+            "Sectors of global and local loads that L1 held or had already requested.";
+
+        NetworkRequests "network_requests" "requests" "" "Requests that SMs sent to L2, each for up to one line.";
+        NetworkReplies "network_replies" "replies" "" "Replies and acknowledgements that SMs received.";
+        L2Requests "l2_requests" "requests" "" "Requests from SMs that L2 slices accepted.";
+        L2ReadSectors "l2_read_sectors" "sectors" "lts__t_sectors_op_read.sum"
+            "Sectors read from L2 slices. A read that goes on to the other partition counts in both.";
+        L2ReadHits "l2_read_hits" "sectors" "lts__t_sectors_op_read_lookup_hit.sum"
+            "Those that the slice held or had already requested.";
+        L2WriteSectors "l2_write_sectors" "sectors" "" "Sectors written to their home slice.";
+        L2AtomicSectors "l2_atomic_sectors" "sectors" "" "Sectors of atomics and reductions at their home slice.";
+        L2LinkSectors "l2_link_sectors" "sectors" "" "Sectors of data that crossed between the two partitions.";
+
+        DramReads "dram_reads" "bursts" "" "Read accesses. One smaller than a burst is still one.";
+        DramWrites "dram_writes" "bursts" "" "Write accesses.";
+        DramReadBytes "dram_read_bytes" "bytes" "dram__bytes_read.sum" "Bytes read from DRAM.";
+        DramWriteBytes "dram_write_bytes" "bytes" "dram__bytes_write.sum"
+            "Bytes written to DRAM. Dirty lines that are still in L2 at the end do not count.";
+        DramActivations "dram_activations" "rows" "" "Rows opened.";
+    }
+}

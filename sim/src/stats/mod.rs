@@ -1,0 +1,116 @@
+//! Everything that is counted. Each figure is declared once, and all outputs are derived from that.
+
+/// Declares an enum of figures: `Variant "name" "unit" "Nsight Compute's name" "meaning";`.
+macro_rules! figures {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident $key:literal $unit:literal $nsight:literal $meaning:literal;)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name { $(#[doc = $meaning] $variant,)+ }
+
+        impl $name {
+            /// All of them, in the order of reports.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// Its name, unit and meaning.
+            pub fn info(self) -> super::Info {
+                match self {
+                    $(Self::$variant => super::Info {
+                        name: $key,
+                        unit: $unit,
+                        meaning: $meaning,
+                        nsight: Some($nsight).filter(|name| !name.is_empty()),
+                    },)+
+                }
+            }
+        }
+    };
+}
+
+mod counters;
+mod metrics;
+mod stalls;
+
+pub use counters::Counter;
+pub use metrics::Metric;
+pub use stalls::{Slot, Stall};
+
+/// What is declared about a figure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    /// Its key in JSON and CSV.
+    pub name: &'static str,
+    /// What it counts.
+    pub unit: &'static str,
+    /// What it means.
+    pub meaning: &'static str,
+    /// Nsight Compute's name for it, where there is one.
+    pub nsight: Option<&'static str>,
+}
+
+mod sealed {
+    pub trait Indexed: Copy {
+        fn index(self) -> usize;
+    }
+}
+
+/// A [`Counter`], a [`Slot`] outcome or a [`Stall`] reason.
+pub trait Statistic: sealed::Indexed {}
+
+impl<T: sealed::Indexed> Statistic for T {}
+
+impl sealed::Indexed for Slot {
+    #[inline]
+    fn index(self) -> usize {
+        self as usize
+    }
+}
+
+impl sealed::Indexed for Stall {
+    #[inline]
+    fn index(self) -> usize {
+        Slot::ALL.len() + self as usize
+    }
+}
+
+impl sealed::Indexed for Counter {
+    #[inline]
+    fn index(self) -> usize {
+        Slot::ALL.len() + Stall::ALL.len() + self as usize
+    }
+}
+
+const STATISTICS: usize = Slot::ALL.len() + Stall::ALL.len() + Counter::ALL.len();
+
+/// The counts of one or more kernels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stats([u64; STATISTICS]);
+
+impl Default for Stats {
+    fn default() -> Self {
+        Self([0; STATISTICS])
+    }
+}
+
+impl Stats {
+    /// One count.
+    pub fn get(&self, statistic: impl Statistic) -> u64 {
+        self.0[statistic.index()]
+    }
+
+    /// Adds all of another's counts.
+    pub fn merge(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, statistic: impl Statistic, count: impl Into<u64>) {
+        self.0[statistic.index()] += count.into();
+    }
+
+    #[inline]
+    pub(crate) fn count(&mut self, statistic: impl Statistic) {
+        self.add(statistic, 1_u64);
+    }
+}
