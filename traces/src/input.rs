@@ -18,6 +18,8 @@ pub struct Input {
     pub commands: Vec<Command>,
     /// What was odd about it.
     pub warnings: Vec<String>,
+    /// The list or script that it was read from.
+    pub(crate) index: Option<PathBuf>,
 }
 
 /// One thing that a program asked of the GPU.
@@ -99,7 +101,7 @@ impl Input {
             script.copies.iter().map(|&(address, bytes)| Command::HostCopy { address, bytes });
         let mut commands: Vec<_> = copies.collect();
         commands.push(Command::Launch(LaunchInput(Source::Script(Arc::new(script)))));
-        Ok(Self::of(commands))
+        Ok(Self { index: Some(name.into()), ..Self::of(commands) })
     }
 
     /// Its launches, in order.
@@ -110,8 +112,13 @@ impl Input {
         })
     }
 
+    /// Every file that it is made of.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.index.as_deref().into_iter().chain(self.launches().filter_map(LaunchInput::path))
+    }
+
     pub(crate) fn of(commands: Vec<Command>) -> Self {
-        Self { commands, warnings: Vec::new() }
+        Self { commands, warnings: Vec::new(), index: None }
     }
 
     fn open_file(path: &Path) -> Result<Self, TraceError> {

@@ -76,7 +76,7 @@ fn kernel_key(name: &str) -> Option<(u64, &str, bool)> {
 pub(crate) fn read_list(path: &Path) -> Result<Input, TraceError> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut lines = Lines::open(path, None)?;
-    let mut input = Input::of(Vec::new());
+    let mut input = Input { index: Some(path.into()), ..Input::of(Vec::new()) };
     while lines.advance()? {
         let line = lines.text();
         let name = std::str::from_utf8(line).unwrap_or_default();

@@ -1,0 +1,1 @@
+//! Executes SASS on the CPU.

@@ -1,0 +1,159 @@
+//! Commands and options. Scripts rely on these names.
+
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use tracing::Level;
+
+use crate::selection::Selection;
+
+/// A cycle-level, trace-driven simulator of modern NVIDIA GPUs.
+#[derive(Parser)]
+#[command(
+    name = "cyclewarp",
+    version,
+    after_help = "Try: cyclewarp run example:sgemm --gpu rtx-4090"
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print no progress and no warnings
+    #[arg(short, long, global = true, display_order = 100)]
+    pub(crate) quiet: bool,
+    /// Also log each phase with its time
+    #[arg(short, long, global = true, conflicts_with = "quiet", display_order = 100)]
+    verbose: bool,
+}
+
+impl Cli {
+    pub(crate) fn verbosity(&self) -> Level {
+        match (self.quiet, self.verbose) {
+            (true, _) => Level::ERROR,
+            (_, true) => Level::DEBUG,
+            _ => Level::INFO,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Simulate an input and report its cycles, counters and stalls
+    Run(RunArgs),
+    /// Read and check an input without timing it
+    Inspect(InspectArgs),
+    /// List the built-in GPUs
+    Gpus(Outputs),
+    /// List every reported figure with its unit and meaning
+    Counters(Outputs),
+    /// Work with GPU configs
+    #[command(subcommand)]
+    Config(ConfigCommand),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Print a config in full, with each key's meaning and each value's source
+    Show(ShowArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct InputArgs {
+    /// A trace folder, kernel list or kernel file; a .sass script; or example:vecadd, example:sgemm, example:pointer-chase
+    pub(crate) input: PathBuf,
+    /// Only these launches: numbers and ranges from 1 (2,5-7,10-), or a name pattern (*gemm*)
+    #[arg(long, value_name = "SPEC")]
+    pub(crate) kernel: Option<Selection>,
+    /// Host threads in all; never changes a result [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+}
+
+impl InputArgs {
+    /// More threads than cores would only get in each other's way.
+    pub(crate) fn threads(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or(cores, |threads| usize::from(threads.get()).min(4 * cores))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Outputs {
+    /// Write JSON to this file; with -, to standard output instead of the text
+    #[arg(long, value_name = "FILE")]
+    pub(crate) json: Option<PathBuf>,
+    /// Write CSV to this file; with -, to standard output instead of the text
+    #[arg(long, value_name = "FILE")]
+    pub(crate) csv: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    /// A preset (see `cyclewarp gpus`) or a config file [default: a preset of the input's architecture]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) gpu: Option<String>,
+    /// Override one config value, such as l2.size=12MiB; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// What L2 holds when each kernel starts; short for --set launch.start=...
+    #[arg(long, value_parser = ["cold", "warm"])]
+    start: Option<String>,
+    /// What keeps dependent instructions apart [default: the input's control bits, or else inferred ones]
+    #[arg(long, value_enum)]
+    pub(crate) dependences: Option<DependenceMode>,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+    /// Exchange messages between components at least every N cycles; never changes a result
+    #[arg(long, value_name = "N", help_heading = "Checking the model")]
+    pub(crate) window: Option<NonZeroU32>,
+    /// Simulate idle cycles too; never changes a result
+    #[arg(long, help_heading = "Checking the model")]
+    pub(crate) no_sleep: bool,
+}
+
+impl RunArgs {
+    /// All that the options say about the config.
+    pub(crate) fn overrides(&self) -> Vec<String> {
+        let start = self.start.iter().map(|start| format!("launch.start={start}"));
+        let dependences = self.dependences.map(|mode| match mode {
+            DependenceMode::Scoreboard => "sm.dependences=scoreboard".into(),
+            _ => "sm.dependences=control-bits".into(),
+        });
+        self.set.iter().cloned().chain(start).chain(dependences).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum DependenceMode {
+    /// The input's own control bits; an input without them is refused
+    ControlBits,
+    /// Control bits worked out from registers and control flow
+    Inferred,
+    /// A hardware scoreboard instead of control bits
+    Scoreboard,
+}
+
+#[derive(Args)]
+pub(crate) struct InspectArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    /// Also print each kernel's instructions with their control bits
+    #[arg(long)]
+    pub(crate) listing: bool,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+pub(crate) struct ShowArgs {
+    /// A preset or a config file
+    #[arg(value_name = "NAME|FILE")]
+    pub(crate) gpu: String,
+    /// Override one config value; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}

@@ -1,0 +1,141 @@
+//! `gpus`, `counters` and `config show`: what the simulator itself has to offer.
+
+use std::path::Path;
+
+use anyhow::Result;
+use cyclewarp_configs::{ALIASES, Resolved, preset_names};
+use cyclewarp_sim::{Counter, Info, Metric, Slot, Stall};
+use serde_json::{Value, json};
+
+use crate::args::{Outputs, ShowArgs};
+use crate::output::{Report, flattened};
+use crate::report::Table;
+
+pub(crate) fn gpus(outputs: &Outputs) -> Result<()> {
+    outputs.check(std::iter::empty())?;
+    let presets = preset_names().map(|name| Resolved::load(name, &[] as &[&str]));
+    outputs.write(&Presets(presets.collect::<Result<_, _>>()?))
+}
+
+pub(crate) fn counters(outputs: &Outputs) -> Result<()> {
+    outputs.check(std::iter::empty())?;
+    outputs.write(&Figures([
+        ("counters", Counter::ALL.iter().map(|counter| counter.info()).collect()),
+        ("metrics", Metric::ALL.iter().map(|metric| metric.info()).collect()),
+        ("issue_slots", Slot::ALL.iter().map(|slot| slot.info()).collect()),
+        ("stalls", Stall::ALL.iter().map(|stall| stall.info()).collect()),
+    ]))
+}
+
+pub(crate) fn show_config(args: &ShowArgs) -> Result<()> {
+    args.outputs.check([Path::new(&args.gpu)].into_iter())?;
+    args.outputs.write(&Resolved::load(&args.gpu, &args.set)?)
+}
+
+struct Presets(Vec<Resolved>);
+
+fn alias_of(preset: &Resolved) -> Option<&'static str> {
+    ALIASES.iter().find(|(_, name)| *name == preset.name()).map(|&(alias, _)| alias)
+}
+
+impl Report for Presets {
+    fn text(&self) -> String {
+        let mut table = Table::new(&[
+            "preset",
+            "alias",
+            "generation",
+            "code",
+            ">SMs",
+            ">clock",
+            ">L2",
+            ">DRAM",
+            "product",
+        ]);
+        for preset in &self.0 {
+            let config = preset.config();
+            table.row([
+                preset.name().into(),
+                alias_of(preset).unwrap_or_default().into(),
+                config.architecture.generation().into(),
+                config.architecture.to_string(),
+                config.sm.count.to_string(),
+                format!("{:.0} MHz", config.clocks.core.hertz() / 1e6),
+                config.l2.size.to_string().replace("MiB", " MiB"),
+                format!("{:.0} GB/s", config.dram_bytes_per_second() / 1e9),
+                config.description.clone(),
+            ]);
+        }
+        table.to_string()
+    }
+
+    fn json(&self) -> Value {
+        json!({ "gpus": self.rows() })
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        let row = |preset: &Resolved| {
+            let config = preset.config();
+            json!({
+                "name": preset.name(),
+                "alias": alias_of(preset),
+                "description": config.description,
+                "generation": config.architecture.generation(),
+                "architecture": config.architecture.to_string(),
+                "sms": config.sm.count,
+                "core_mhz": config.clocks.core.hertz() / 1e6,
+                "l2_bytes": config.l2.size.0,
+                "dram_bytes_per_second": config.dram_bytes_per_second(),
+                "config_hash": preset.hash(),
+            })
+        };
+        self.0.iter().map(row).collect()
+    }
+}
+
+/// Each group is named after its key in a result.
+struct Figures([(&'static str, Vec<Info>); 4]);
+
+impl Report for Figures {
+    fn text(&self) -> String {
+        let figure = |info: &Info| {
+            let nsight =
+                info.nsight.map(|name| format!("; in Nsight Compute, {name}")).unwrap_or_default();
+            format!("  {} ({}{nsight})\n      {}\n", info.name, info.unit, info.meaning)
+        };
+        let groups = self.0.iter().map(|(group, figures)| {
+            format!("{group}\n{}", figures.iter().map(figure).collect::<String>())
+        });
+        groups.collect::<Vec<_>>().join("\n")
+    }
+
+    fn json(&self) -> Value {
+        json!({ "figures": self.rows() })
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        let rows = self.0.iter().flat_map(|(group, figures)| {
+            figures.iter().map(move |info| {
+                json!({ "group": group, "name": info.name, "unit": info.unit, "meaning": info.meaning, "nsight": info.nsight })
+            })
+        });
+        rows.collect()
+    }
+}
+
+impl Report for Resolved {
+    fn text(&self) -> String {
+        self.to_toml()
+    }
+
+    fn json(&self) -> Value {
+        let derived: Value = self.config().derived().into_iter().collect();
+        json!({ "gpu": self.name(), "config_hash": self.hash(), "derived": derived, "config": self.to_json() })
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        flattened(&self.to_json())
+            .into_iter()
+            .map(|(key, value)| json!({ "key": key, "value": value }))
+            .collect()
+    }
+}

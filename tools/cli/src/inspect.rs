@@ -1,0 +1,203 @@
+//! `inspect`: reads and checks an input, and counts what is in it.
+
+use std::fmt::Write;
+use std::sync::Mutex;
+
+use anyhow::{Result, anyhow};
+use cyclewarp_isa::{Arch, ControlOrigin, Launch, Program};
+use cyclewarp_traces::{Census, Input, LoadOptions};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::args::InspectArgs;
+use crate::output::{Report, merged};
+use crate::progress::Progress;
+use crate::report::{Table, grouped, launch_json, percent, short_name};
+use crate::selection::{Selected, select};
+
+const OPCODES_SHOWN: usize = 12;
+
+struct Inspected {
+    number: usize,
+    file: Option<String>,
+    launch: Launch,
+    arch: Arch,
+    control: ControlOrigin,
+    census: Census,
+    listing: Option<String>,
+    warnings: Vec<String>,
+}
+
+struct Inspection {
+    kernels: Vec<Inspected>,
+    total: Census,
+}
+
+pub(crate) fn inspect(args: &InspectArgs, quiet: bool) -> Result<()> {
+    let input = Input::open(&args.input.input)?;
+    let launches = select(&input, &args.input)?;
+    args.outputs.check(input.files())?;
+
+    let progress = Mutex::new((0, Progress::new(launches.len(), quiet)));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.input.threads()).build()?;
+    let inspected = launches.par_iter().map(|selected| {
+        let inspected = inspect_one(selected, args.listing)?;
+        let (done, progress) = &mut *progress.lock().expect("no holder panics");
+        progress.update(*done, 1.0, || short_name(&inspected.launch.name));
+        *done += 1;
+        Ok(inspected)
+    });
+    // All are collected first, so that the error is that of the earliest launch.
+    let inspected: Vec<Result<_>> = pool.install(|| inspected.collect());
+    drop(progress);
+    let kernels = inspected.into_iter().collect::<Result<Vec<_>>>()?;
+
+    let mut total = Census::default();
+    for kernel in &kernels {
+        kernel.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        total.add(&kernel.census);
+    }
+    args.outputs.write(&Inspection { kernels, total })
+}
+
+fn inspect_one(selected: &Selected<'_>, with_listing: bool) -> Result<Inspected> {
+    let loaded = selected.launch.load(&LoadOptions::default())?;
+    let mut kernel = loaded.kernel;
+    Ok(Inspected {
+        number: selected.number,
+        file: selected
+            .launch
+            .path()
+            .and_then(|path| Some(path.file_name()?.to_string_lossy().into())),
+        census: Census::of(&mut kernel)
+            .map_err(|error| anyhow!("launch {}: {error}", selected.number))?,
+        listing: with_listing.then(|| listing(&kernel.program)),
+        arch: kernel.program.arch,
+        control: kernel.program.control,
+        launch: kernel.launch,
+        warnings: loaded.warnings,
+    })
+}
+
+fn listing(program: &Program) -> String {
+    program.ids_by_pc().into_iter().fold(String::new(), |mut text, id| {
+        let instruction = &program[id];
+        let _ = write!(
+            text,
+            "  /*{:04x}*/ {instruction:<52} ; {}",
+            instruction.pc.0, instruction.control
+        );
+        let kept: String = ('A'..='D')
+            .enumerate()
+            .filter(|(slot, _)| instruction.control.reuse >> slot & 1 == 1)
+            .map(|(_, name)| name)
+            .collect();
+        text + if kept.is_empty() { "" } else { " // reuse " } + &kept + "\n"
+    })
+}
+
+fn counts_json(census: &Census) -> Value {
+    json!({
+        "blocks": census.blocks,
+        "warps": census.warps,
+        "warp_instructions": census.warp_instructions,
+        "empty_mask_instructions": census.empty_mask_instructions,
+        "thread_instructions": census.thread_instructions,
+        "memory_instructions": census.memory_instructions,
+        "address_sum": format!("{:#018x}", census.address_sum),
+    })
+}
+
+fn opcodes_json(census: &Census) -> Value {
+    json!({ "opcodes": census.opcodes.iter().map(|(&name, &count)| (name, count)).collect::<Value>() })
+}
+
+impl Inspected {
+    fn row(&self) -> Value {
+        let own =
+            json!({ "file": self.file, "has_control_bits": self.control == ControlOrigin::Given });
+        merged([launch_json(self.number, &self.launch, self.arch), own, counts_json(&self.census)])
+    }
+}
+
+impl Report for Inspection {
+    fn text(&self) -> String {
+        let mut table = Table::new(&[
+            ">launch",
+            "code",
+            "grid",
+            "block",
+            ">registers",
+            ">shared",
+            ">warps",
+            ">warp instructions",
+            ">thread instructions",
+            "kernel",
+        ]);
+        let counts = |census: &Census| {
+            [census.warps, census.warp_instructions, census.thread_instructions].map(grouped)
+        };
+        for Inspected { number, launch, arch, census, .. } in &self.kernels {
+            let shape = [
+                number.to_string(),
+                arch.to_string(),
+                launch.grid.to_string(),
+                launch.block.to_string(),
+            ];
+            let resources =
+                [launch.registers, launch.shared_bytes].map(|count| grouped(count.into()));
+            table.row(
+                shape
+                    .into_iter()
+                    .chain(resources)
+                    .chain(counts(census))
+                    .chain([short_name(&launch.name)]),
+            );
+        }
+        if self.kernels.len() > 1 {
+            table.row(
+                ["total", "", "", "", "", ""]
+                    .map(String::from)
+                    .into_iter()
+                    .chain(counts(&self.total)),
+            );
+        }
+
+        let mut mix = Table::new(&["opcode", ">warp instructions", ">share"]);
+        let rest: u64 = self.total.opcodes.values().skip(OPCODES_SHOWN).sum();
+        let shown =
+            self.total.opcodes.iter().take(OPCODES_SHOWN).map(|(&name, &count)| (name, count));
+        for (name, count) in shown.chain((rest > 0).then_some(("others", rest))) {
+            mix.row([
+                name.into(),
+                grouped(count),
+                percent(count as f64 / self.total.warp_instructions as f64),
+            ]);
+        }
+        let mut text = format!("{table}\n{mix}");
+        for kernel in &self.kernels {
+            if let Some(listing) = &kernel.listing {
+                let bits =
+                    if kernel.control == ControlOrigin::Given { "its own" } else { "inferred" };
+                let _ =
+                    write!(text, "\nLaunch {}, with {bits} control bits\n{listing}", kernel.number);
+            }
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        let kernels = self.kernels.iter().map(|kernel| {
+            let listing = kernel.listing.as_ref().map(|listing| json!({ "listing": listing }));
+            merged([kernel.row(), opcodes_json(&kernel.census)].into_iter().chain(listing))
+        });
+        json!({
+            "kernels": kernels.collect::<Value>(),
+            "total": merged([counts_json(&self.total), opcodes_json(&self.total)]),
+        })
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        self.kernels.iter().map(Inspected::row).collect()
+    }
+}

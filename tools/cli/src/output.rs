@@ -1,0 +1,150 @@
+//! Where results go. A file is either written whole or left as it was.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::CommandFactory;
+use serde_json::{Map, Value, json};
+
+use crate::args::{Cli, Outputs};
+
+/// The version of the JSON documents' layout.
+const SCHEMA: u32 = 1;
+
+/// One command's result in its three forms.
+pub(crate) trait Report {
+    fn text(&self) -> String;
+    /// The keys that follow `schema` and `version`.
+    fn json(&self) -> Value;
+    /// One object per row, all with the same keys. Nested keys become `outer.inner`.
+    fn rows(&self) -> Vec<Value>;
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+impl Outputs {
+    /// Fails now, rather than after a long run, if a file cannot be written or is one of `inputs`.
+    pub(crate) fn check<'a>(&self, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
+        if self.json.is_some() && self.json == self.csv {
+            let message = "--json and --csv need different destinations";
+            Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
+        }
+        let files: Vec<_> =
+            self.json.iter().chain(&self.csv).filter(|path| !is_stdout(path)).collect();
+        let existing: Vec<_> = files.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for input in inputs.take_while(|_| !existing.is_empty()) {
+            let is_output = input.canonicalize().is_ok_and(|input| existing.contains(&input));
+            ensure!(
+                !is_output,
+                "{} is an input; choose another file for the output",
+                input.display()
+            );
+        }
+        for path in files {
+            ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
+            if !is_special(path) {
+                beside(&resolved(path))
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write(&self, report: &impl Report) -> Result<()> {
+        // The text goes first, so that a file that cannot be written does not lose the result.
+        if !self.json.iter().chain(&self.csv).any(|path| is_stdout(path)) {
+            write_to(Path::new("-"), report.text().as_bytes())?;
+        }
+        if let Some(path) = &self.json {
+            let document = merged([
+                json!({ "schema": SCHEMA, "version": env!("CARGO_PKG_VERSION") }),
+                report.json(),
+            ]);
+            write_to(path, format!("{document:#}\n").as_bytes())?;
+        }
+        if let Some(path) = &self.csv {
+            write_to(path, &csv_of(&report.rows())?)?;
+        }
+        Ok(())
+    }
+}
+
+/// The keys of several objects in one.
+pub(crate) fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+    let members = objects.into_iter().flat_map(|object| match object {
+        Value::Object(members) => members,
+        _ => Map::new(),
+    });
+    Value::Object(members.collect())
+}
+
+/// The leaves of a value, by dotted key, as the cells of a table.
+pub(crate) fn flattened(value: &Value) -> Vec<(String, String)> {
+    let cell = |text| vec![(String::new(), text)];
+    match value {
+        Value::Object(members) => {
+            let leaves = members.iter().flat_map(|(outer, value)| {
+                let dotted = move |inner: String| {
+                    if inner.is_empty() { outer.clone() } else { format!("{outer}.{inner}") }
+                };
+                flattened(value).into_iter().map(move |(inner, text)| (dotted(inner), text))
+            });
+            leaves.collect()
+        }
+        Value::String(text) => cell(text.clone()),
+        Value::Null => cell(String::new()),
+        other => cell(other.to_string()),
+    }
+}
+
+fn csv_of(rows: &[Value]) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for (index, row) in rows.iter().enumerate() {
+        let (keys, cells): (Vec<_>, Vec<_>) = flattened(row).into_iter().unzip();
+        if index == 0 {
+            writer.write_record(keys)?;
+        }
+        writer.write_record(cells)?;
+    }
+    Ok(writer.into_inner()?)
+}
+
+fn write_to(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = if is_stdout(path) {
+        // A reader such as `head` may have seen enough.
+        let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+        written.or_else(
+            |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+        )
+    } else if is_special(path) {
+        fs::write(path, bytes)
+    } else {
+        let path = resolved(path);
+        beside(&path).and_then(|mut file| {
+            file.write_all(bytes)?;
+            file.persist(&path).map(drop).map_err(|failure| failure.error)
+        })
+    };
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A pipe or a device, which must not be replaced.
+fn is_special(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file())
+}
+
+/// A link stays a link: its target is what gets replaced.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// A temporary file that can be renamed to `path`, with the permissions of any new file.
+fn beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
+}

@@ -1,0 +1,105 @@
+//! Standard error: a progress bar on a terminal, a heartbeat in a batch log, and warnings.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+/// Positions on the bar for each launch.
+const STEPS: u64 = 1000;
+const REDRAW: Duration = Duration::from_millis(100);
+const HEARTBEAT: Duration = Duration::from_secs(30);
+
+/// There is one standard error, so there is one bar, which log lines must step around.
+static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
+
+pub(crate) fn start_logging(level: Level) {
+    let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(|| AboveTheBar);
+    logger.event_format(Plain).init();
+}
+
+struct AboveTheBar;
+
+impl Write for AboveTheBar {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        BAR.suspend(|| io::stderr().write(line))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
+}
+
+/// `warning: ...`, as a compiler writes it.
+struct Plain;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for Plain
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        writer.write_str(match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            _ => "",
+        })?;
+        context.format_fields(writer.by_ref(), event)?;
+        writeln!(writer)
+    }
+}
+
+/// Shows how far a command has come, until it is dropped.
+pub(crate) struct Progress {
+    launches: u64,
+    last_drawn: Instant,
+    last_heartbeat: Instant,
+}
+
+impl Progress {
+    pub(crate) fn new(launches: usize, quiet: bool) -> Self {
+        let style =
+            ProgressStyle::with_template("{elapsed:>4} [{bar:24}] {percent:>3}% {wide_msg}");
+        BAR.set_style(style.expect("the template is valid").progress_chars("=> "));
+        BAR.set_length(launches as u64 * STEPS);
+        if !quiet {
+            BAR.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        BAR.set_message("reading");
+        Self {
+            launches: launches as u64,
+            last_drawn: Instant::now(),
+            last_heartbeat: Instant::now(),
+        }
+    }
+
+    /// `done` launches are finished, and `fraction` of the next.
+    pub(crate) fn update(&mut self, done: usize, fraction: f64, detail: impl FnOnce() -> String) {
+        if self.last_drawn.elapsed() < REDRAW {
+            return;
+        }
+        self.last_drawn = Instant::now();
+        let message = format!("launch {} of {}: {}", done + 1, self.launches, detail());
+        if BAR.is_hidden() && self.last_heartbeat.elapsed() >= HEARTBEAT {
+            self.last_heartbeat = Instant::now();
+            tracing::info!("{message}");
+        }
+        BAR.set_position(done as u64 * STEPS + (fraction * STEPS as f64) as u64);
+        BAR.set_message(message);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        BAR.finish_and_clear();
+    }
+}

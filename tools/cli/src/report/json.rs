@@ -1,0 +1,84 @@
+//! The keys of a run's JSON and CSV. Counters get theirs from their declarations.
+
+use cyclewarp_configs::GpuConfig;
+use cyclewarp_isa::{Arch, Dim3, Launch};
+use cyclewarp_sim::{Counter, Metric, Slot, Stall, Stats};
+use serde_json::{Value, json};
+
+use super::{KernelRun, RunReport};
+use crate::output::merged;
+
+pub(super) fn document(report: &RunReport) -> Value {
+    let config = report.config.config();
+    let rest = json!({
+        "kernels": report.kernels.iter().map(|kernel| kernel_json(kernel, config)).collect::<Value>(),
+        "total": stats_json(&report.total(), config),
+        // Messages name files, so they belong here.
+        "host": {
+            "input": report.host.input.to_string_lossy(),
+            "threads": report.host.threads,
+            "seconds": report.host.seconds,
+            "error": report.error,
+            "warnings": report.warnings,
+        },
+    });
+    merged([setting_json(report), rest])
+}
+
+pub(super) fn rows(report: &RunReport) -> Vec<Value> {
+    let row = |kernel| merged([setting_json(report), kernel_json(kernel, report.config.config())]);
+    report.kernels.iter().map(row).collect()
+}
+
+fn setting_json(report: &RunReport) -> Value {
+    json!({
+        "gpu": report.config.name(),
+        "config_hash": report.config.hash(),
+        "start": report.start(),
+        "partial": report.error.is_some(),
+    })
+}
+
+/// What `run` and `inspect` both say about a launch.
+pub(crate) fn launch_json(number: usize, launch: &Launch, arch: Arch) -> Value {
+    let size = |size: Dim3| json!({ "x": size.x, "y": size.y, "z": size.z });
+    json!({
+        "launch": number,
+        "name": launch.name,
+        "architecture": arch.to_string(),
+        "grid": size(launch.grid),
+        "block": size(launch.block),
+        "registers": launch.registers,
+        "shared_bytes": launch.shared_bytes,
+        "stream": launch.stream,
+    })
+}
+
+fn kernel_json(
+    KernelRun { number, launch, arch, result }: &KernelRun,
+    config: &GpuConfig,
+) -> Value {
+    let occupancy = &result.occupancy;
+    let how = json!({
+        "dependences": result.dependences,
+        "estimated": false,
+        "occupancy": {
+            "blocks_per_sm": occupancy.blocks,
+            "warps_per_sm": occupancy.warps,
+            "limit": occupancy.limit.name(),
+            "carve_out_bytes": occupancy.carve_out.0,
+            "l1_bytes": occupancy.l1.0,
+        },
+    });
+    merged([launch_json(*number, launch, *arch), how, stats_json(&result.stats, config)])
+}
+
+fn stats_json(stats: &Stats, config: &GpuConfig) -> Value {
+    let counters = Counter::ALL.iter().map(|&counter| (counter.info().name, stats.get(counter)));
+    let groups = json!({
+        "metrics": Metric::ALL.iter().map(|metric| (metric.info().name, metric.of(stats, config))).collect::<Value>(),
+        "issue_slots": Slot::ALL.iter().map(|&slot| (slot.info().name, stats.get(slot))).collect::<Value>(),
+        "stalls": Stall::ALL.iter().map(|&stall| (stall.info().name, stats.get(stall))).collect::<Value>(),
+    });
+    merged([counters.collect(), groups])
+}

@@ -1,0 +1,211 @@
+//! A run's summary for the terminal.
+
+use std::cmp::Reverse;
+
+use cyclewarp_configs::GpuConfig;
+use cyclewarp_sim::{Counter, Metric, Slot, Stall, Stats};
+
+use super::format::{bytes, seconds};
+use super::{KernelRun, RunReport, Table, grouped, percent, short_name};
+
+/// With more launches than this, only the longest are listed.
+const LAUNCHES_SHOWN: usize = 20;
+/// Stall reasons below this share are summed up.
+const SMALL_SHARE: f64 = 0.005;
+const BAR_WIDTH: f64 = 20.0;
+
+pub(super) fn of(report: &RunReport) -> String {
+    let (config, total) = (report.config.config(), report.total());
+    let mut sections = Vec::new();
+    if report.error.is_some() {
+        sections.push(format!(
+            "PARTIAL RESULT: {} of {} launches finished\n",
+            report.kernels.len(),
+            report.launches
+        ));
+    }
+    sections.push(setting(report).to_string());
+    if report.kernels.len() > 1 {
+        sections.push(launches(&report.kernels, config));
+    }
+    if !report.kernels.is_empty() {
+        sections.push(summary(report, &total).to_string());
+        sections.push(stalls(&total));
+    }
+    let rate = total.get(Counter::WarpInstructions) as f64 / report.host.seconds / 1e6;
+    let time = seconds(report.host.seconds);
+    sections.push(format!("Simulated in {time}: {rate:.2} million warp instructions per second\n"));
+    sections.join("\n")
+}
+
+fn setting(report: &RunReport) -> Table {
+    let config = report.config.config();
+    let (name, sms, megahertz) =
+        (report.config.name(), config.sm.count, config.clocks.core.hertz() / 1e6);
+    let mut table = Table::without_header();
+    table.row([
+        "GPU".into(),
+        format!(
+            "{name}: {}, {sms} SMs at {megahertz:.0} MHz, config {}",
+            config.architecture,
+            report.config.hash()
+        ),
+    ]);
+    if let [KernelRun { launch, arch, .. }] = &report.kernels[..] {
+        table.row(["Kernel".into(), short_name(&launch.name)]);
+        let shared = bytes(launch.shared_bytes.into());
+        let resources = format!("{} registers, {shared} shared, {arch} code", launch.registers);
+        table.row([
+            "Launch".into(),
+            format!("grid {}, block {}, {resources}", launch.grid, launch.block),
+        ]);
+    }
+    let mut modes: Vec<_> = report
+        .kernels
+        .iter()
+        .map(|kernel| format!("{} dependences, ", kernel.result.dependences))
+        .collect();
+    modes.sort();
+    modes.dedup();
+    table.row(["Model".into(), format!("{}{} start", modes.concat(), report.start())]);
+    table
+}
+
+fn share(metric: Metric, stats: &Stats, config: &GpuConfig) -> String {
+    metric.of(stats, config).map_or("-".into(), percent)
+}
+
+fn launches(kernels: &[KernelRun], config: &GpuConfig) -> String {
+    let mut shown: Vec<_> = kernels.iter().collect();
+    shown.sort_by_key(|kernel| Reverse(kernel.result.stats.get(Counter::Cycles)));
+    shown.truncate(LAUNCHES_SHOWN);
+    shown.sort_by_key(|kernel| kernel.number);
+    let mut table = Table::new(&[
+        ">launch",
+        ">cycles",
+        ">IPC",
+        ">occupancy",
+        ">L1 hits",
+        ">L2 hits",
+        ">DRAM",
+        "top stall",
+        "kernel",
+    ]);
+    for KernelRun { number, launch, result, .. } in shown {
+        let stats = &result.stats;
+        let reasons = Stall::ALL.iter().filter(|&&reason| reason != Stall::Selected);
+        table.row([
+            number.to_string(),
+            grouped(stats.get(Counter::Cycles)),
+            format!("{:.2}", Metric::Ipc.of(stats, config).unwrap_or_default()),
+            share(Metric::AchievedOccupancy, stats, config),
+            share(Metric::L1HitRate, stats, config),
+            share(Metric::L2HitRate, stats, config),
+            bytes(stats.get(Counter::DramReadBytes) + stats.get(Counter::DramWriteBytes)),
+            reasons
+                .max_by_key(|&&reason| stats.get(reason))
+                .map_or("", |reason| reason.info().name)
+                .into(),
+            short_name(&launch.name),
+        ]);
+    }
+    match kernels.len() {
+        count if count > LAUNCHES_SHOWN => {
+            format!(
+                "{table}These are the {LAUNCHES_SHOWN} longest of {count} launches; --csv and --json have all.\n"
+            )
+        }
+        _ => table.to_string(),
+    }
+}
+
+fn summary(report: &RunReport, stats: &Stats) -> Table {
+    let config = report.config.config();
+    let count = |counter| grouped(stats.get(counter));
+    let metric = |metric: Metric| metric.of(stats, config).unwrap_or_default();
+    let share = |metric| share(metric, stats, config);
+    let overhead = grouped(u64::from(config.launch.overhead.0) * report.kernels.len() as u64);
+    let limit = match &report.kernels[..] {
+        [KernelRun { result, .. }] => format!(
+            ", {} possible (blocks per SM: {}, limited by {})",
+            percent(f64::from(result.occupancy.warps) / f64::from(config.sm.warps)),
+            result.occupancy.blocks,
+            result.occupancy.limit.name()
+        ),
+        _ => String::new(),
+    };
+    let slots: u64 = Slot::ALL.iter().map(|&slot| stats.get(slot)).sum();
+    let outcomes = Slot::ALL.iter().filter(|&&slot| stats.get(slot) > 0).map(|&slot| {
+        format!(
+            "{} {}",
+            percent(stats.get(slot) as f64 / slots as f64),
+            slot.info().name.replace('_', " ")
+        )
+    });
+
+    let mut table = Table::without_header();
+    let mut row = |name: &str, value: String| table.row([name.into(), value]);
+    row("Cycles", format!("{} ({overhead} of them launch overhead)", count(Counter::Cycles)));
+    row("Time", seconds(metric(Metric::Seconds)));
+    row(
+        "Instructions",
+        format!(
+            "{} warp, {} thread",
+            count(Counter::WarpInstructions),
+            count(Counter::ThreadInstructions)
+        ),
+    );
+    row(
+        "IPC",
+        format!(
+            "{:.2} on the chip, {:.2} per active SM",
+            metric(Metric::Ipc),
+            metric(Metric::IpcPerActiveSm)
+        ),
+    );
+    row("Occupancy", format!("{} achieved{limit}", share(Metric::AchievedOccupancy)));
+    row(
+        "Hit rates",
+        format!(
+            "L1 {}, L2 {}, register cache {}",
+            share(Metric::L1HitRate),
+            share(Metric::L2HitRate),
+            share(Metric::RegisterCacheHitRate)
+        ),
+    );
+    row(
+        "DRAM",
+        format!(
+            "{} read, {} written: {:.1} GB/s, {} of peak",
+            bytes(stats.get(Counter::DramReadBytes)),
+            bytes(stats.get(Counter::DramWriteBytes)),
+            metric(Metric::DramBandwidth) / 1e9,
+            share(Metric::DramUtilization)
+        ),
+    );
+    row("Issue slots", outcomes.collect::<Vec<_>>().join(", "));
+    table
+}
+
+fn stalls(stats: &Stats) -> String {
+    let total = stats.get(Counter::WarpCycles).max(1) as f64;
+    let mut reasons = Stall::ALL.to_vec();
+    reasons.sort_by_key(|&reason| Reverse(stats.get(reason)));
+    let shares =
+        reasons.into_iter().map(|reason| (reason.info(), stats.get(reason) as f64 / total));
+    let (large, small): (Vec<_>, Vec<_>) = shares.partition(|&(_, share)| share >= SMALL_SHARE);
+    let mut table = Table::new(&["Why warps stalled", ">share", "", ""]);
+    for (info, share) in large {
+        table.row([
+            info.name.into(),
+            percent(share),
+            "#".repeat((share * BAR_WIDTH).round() as usize),
+            info.meaning.into(),
+        ]);
+    }
+    let rest: f64 = small.iter().map(|(_, share)| share).sum();
+    if rest > 0.0 {
+        table.row(["others".into(), percent(rest)]);
+    }
+    table.to_string()
+}
