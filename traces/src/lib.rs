@@ -6,11 +6,13 @@
 
 mod accelsim;
 mod census;
+mod compression;
 mod error;
 mod examples;
 mod infer;
 mod input;
 mod lines;
+pub mod nsight;
 mod script;
 mod store;
 
