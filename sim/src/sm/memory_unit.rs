@@ -67,8 +67,8 @@ impl MemoryUnit {
 
     /// A refusal ends with a reply, which wakes the SM by itself.
     #[inline]
-    pub(super) fn next_tick(&self) -> Cycle {
-        if self.pipe.is_empty() || self.refused_since.is_some() {
+    pub(super) fn next_tick(&self, now: Cycle) -> Cycle {
+        if self.pipe.is_empty() || self.refused_since.is_some() && self.free_at <= now {
             Cycle::NEVER
         } else {
             self.free_at

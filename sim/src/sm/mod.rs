@@ -167,7 +167,7 @@ impl<'a, P: Probe> Sm<'a, P> {
         next.advance_to(self.arriving.front().map_or(Cycle::NEVER, |&(arrival, _)| arrival));
         next.advance_to(self.shared.l1i.next_tick(now));
         next.advance_to(self.shared.arbiters.next_due());
-        next.advance_to(self.memory_unit.next_tick());
+        next.advance_to(self.memory_unit.next_tick(now));
         self.next_event = next.max(now.next());
     }
 

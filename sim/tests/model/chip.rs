@@ -1,0 +1,71 @@
+//! Occupancy, block dispatch, and what one launch leaves to the next.
+
+use std::ops::ControlFlow;
+
+use cyclewarp_sim::{Counter, Limit, SimError};
+
+use crate::{cycles, gpu, kernel, streaming_copy, try_run};
+
+#[test]
+fn the_scarcest_resource_limits_occupancy() {
+    for (launch, blocks, limit) in [
+        (".block 32", 16, Limit::Blocks),
+        (".block 512", 3, Limit::Warps),
+        (".block 128\n.registers 168", 3, Limit::Registers),
+        (".block 128\n.shared 49152", 2, Limit::SharedMemory),
+    ] {
+        let result = gpu("a40", &[])
+            .run(kernel(&format!("{launch}\nEXIT")), &mut |_| ControlFlow::Continue(()));
+        let occupancy = result.unwrap().occupancy;
+        assert_eq!((occupancy.blocks, occupancy.limit), (blocks, limit));
+    }
+}
+
+#[test]
+fn a_block_that_fits_no_sm_is_refused_with_the_key_to_raise() {
+    for (launch, key) in
+        [(".shared 200000", "l1.carve_outs"), (".block 1024\n.registers 128", "sm.registers")]
+    {
+        let error = try_run(&mut gpu("a40", &[]), &format!("{launch}\nEXIT")).unwrap_err();
+        assert!(error.to_string().contains(key), "{error}");
+    }
+}
+
+#[test]
+fn blocks_leave_the_dispatcher_at_its_rate_and_a_full_gpu_runs_in_waves() {
+    let grid =
+        |blocks: u32, overrides| cycles(&format!(".grid {blocks}\n.block 1024\nEXIT"), overrides);
+    assert_eq!(grid(50, &["dispatch.interval=10"]) - grid(1, &["dispatch.interval=10"]), 490);
+    let [one, two, three] = [2, 4, 6].map(|blocks| grid(blocks, &["sm.count=2"]));
+    assert!(two - one > 400 && three - two == two - one);
+}
+
+#[test]
+fn the_launch_overhead_is_part_of_the_cycles() {
+    assert_eq!(
+        cycles("EXIT", &["launch.overhead=9000"]) - cycles("EXIT", &["launch.overhead=2000"]),
+        7000
+    );
+}
+
+#[test]
+fn a_clone_between_launches_is_a_checkpoint() {
+    let (mut original, script) = (gpu("a40", &[]), streaming_copy(16));
+    let first = try_run(&mut original, &script).unwrap();
+    let mut checkpoint = original.clone();
+    let second = try_run(&mut original, &script).unwrap();
+    assert!(first.get(Counter::DramReadBytes) > 0 && second.get(Counter::DramReadBytes) == 0);
+    assert_eq!(try_run(&mut checkpoint, &script).unwrap(), second);
+}
+
+#[test]
+fn the_progress_callback_can_stop_a_launch() {
+    let outcome = gpu("a40", &[]).run(kernel(&streaming_copy(1 << 20)), &mut |progress| {
+        if progress.warp_instructions > 1000 {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    assert!(matches!(outcome, Err(SimError::Interrupted)));
+}
