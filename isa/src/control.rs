@@ -138,6 +138,10 @@ impl Control {
             "write" => self.write = Some(counter(value)?),
             "read" => self.read = Some(counter(value)?),
             "wait" => self.wait = value.split(',').map(counter).collect::<Result<_, _>>()?,
+            "reuse" => {
+                let bits = value.parse().ok().filter(|&bits| bits < 16);
+                self.reuse = bits.ok_or_else(|| format!("`reuse` takes 0 to 15, not `{value}`"))?;
+            }
             _ => return Ok(false),
         }
         Ok(true)

@@ -71,6 +71,11 @@ impl Instruction {
         })
     }
 
+    /// The mnemonic with its modifiers, such as `LDG.E.64`.
+    pub fn form(&self) -> &str {
+        &self.form
+    }
+
     /// The modifiers in order, without their dots.
     pub fn modifiers(&self) -> impl Iterator<Item = &str> {
         self.form.split('.').skip(1)

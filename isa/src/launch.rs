@@ -70,7 +70,7 @@ pub struct Launch {
 
 impl Launch {
     /// The size of the shared and the local window.
-    const WINDOW_BYTES: u64 = 16 << 20;
+    pub const WINDOW_BYTES: u64 = 16 << 20;
 
     /// A launch with no shared memory and 32 registers per thread, or a message if CUDA would
     /// refuse its shape.

@@ -6,7 +6,9 @@
 
 mod arch;
 mod control;
+mod cubin;
 mod distance;
+mod fatbin;
 mod flow;
 mod instruction;
 mod lanes;
@@ -19,13 +21,16 @@ mod operand;
 mod program;
 mod register;
 mod register_use;
+mod resources;
 mod source;
 mod step;
 mod syntax;
 
 pub use arch::Arch;
 pub use control::{Control, CounterId, CounterSet};
+pub use cubin::{BinaryError, Cubin};
 pub use distance::{Dependence, IssueDistances};
+pub use fatbin::{Image, ImageKind};
 pub use flow::FlowGraph;
 pub use instruction::{CounterLimit, FenceScope, Instruction, Pc};
 pub use lanes::{LANES, LaneMask, LanePattern, PatternInterner};
@@ -38,5 +43,6 @@ pub use operand::{Address, Operand, OperandKind};
 pub use program::{ControlOrigin, InstructionId, Program};
 pub use register::{Register, RegisterFile, RegisterSet};
 pub use register_use::{RegisterRange, RegisterUse};
+pub use resources::{AddressPart, Data, FunctionInfo, Parameter, Reference, Relocation, Symbol};
 pub use source::{Block, Kernel, SourceError, StepSource, WarpSteps};
 pub use step::{Access, Barrier, Chunk, Cursor, Run, Step};

@@ -49,6 +49,8 @@ pub struct Directive {
 pub struct Function {
     /// Its name; empty if the listing gives none.
     pub name: String,
+    /// The line that gives its name, from 1; 0 if there is none.
+    pub line: usize,
     /// What it was compiled for, if the listing says.
     pub arch: Option<Arch>,
     /// Its instructions, in order.
@@ -72,7 +74,7 @@ impl Listing {
         for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             parser.line(line, text).map_err(|message| ListingError { line, message })?;
         }
-        parser.start_function("");
+        parser.start_function("", 0);
         match parser.half_encoded {
             Some((line, _)) => Err(ListingError { line, message: HALF_ENCODED.into() }),
             None => Ok(parser.listing),
@@ -109,10 +111,10 @@ impl ListingParser {
         } else if self.in_preamble || text.starts_with("Fatbin ") {
             self.in_preamble = true;
         } else if let Some(name) = text.strip_prefix("Function :") {
-            self.start_function(name.trim());
+            self.start_function(name.trim(), line);
         } else if let Some(label) = text.strip_suffix(':').filter(|label| !label.contains(' ')) {
             if let Some(name) = label.strip_prefix(".text.") {
-                self.start_function(name);
+                self.start_function(name, line);
             } else if self.labels.insert(label.into(), self.next_pc()).is_some() {
                 return Err(format!("the label `{label}` is defined twice; rename one"));
             }
@@ -157,8 +159,8 @@ impl ListingParser {
         Pc(last.map_or(0, |listed| listed.instruction.pc.0.saturating_add(INSTRUCTION_BYTES)))
     }
 
-    fn start_function(&mut self, name: &str) {
-        let next = Function { name: name.into(), ..Function::default() };
+    fn start_function(&mut self, name: &str, line: usize) {
+        let next = Function { name: name.into(), line, ..Function::default() };
         let mut done = std::mem::replace(&mut self.function, next);
         for operand in done.instructions.iter_mut().flat_map(|l| &mut l.instruction.operands) {
             if let Some(pc) = operand.name().and_then(|name| self.labels.get(name)) {

@@ -101,7 +101,8 @@ impl Operand {
         }
     }
 
-    pub(crate) fn name(&self) -> Option<&str> {
+    /// Its name, if it is a special register, barrier, counter or label.
+    pub fn name(&self) -> Option<&str> {
         match &self.kind {
             OperandKind::Name(name) => Some(name),
             _ => None,

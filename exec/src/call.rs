@@ -1,0 +1,107 @@
+//! What to launch, and how to execute it.
+
+use cyclewarp_isa::{Dim3, FunctionInfo, Launch};
+
+use crate::{Error, Module, Result};
+
+/// CUDA's limit since 12.1.
+const MAX_ARGUMENT_BYTES: usize = 32_764;
+
+/// One launch of a kernel: `kernel<<<grid, block, shared, stream>>>(arguments)`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// Shared memory per block besides the kernel's static amount. A plain listing does not state
+    /// that amount, so with one this is all of it.
+    pub dynamic_shared_bytes: u32,
+    /// Registers per thread, in place of the module's figure.
+    pub registers: Option<u32>,
+    /// The CUDA stream.
+    pub stream: u64,
+    pub(crate) module: Module,
+    /// The kernel's position in the module.
+    pub(crate) kernel: usize,
+    pub(crate) shape: Launch,
+    pub(crate) arguments: Vec<u8>,
+}
+
+impl Call {
+    /// `arguments` are laid out as the kernel's [`parameters`](FunctionInfo::parameters) say.
+    pub fn new(
+        module: &Module,
+        kernel: &str,
+        grid: Dim3,
+        block: Dim3,
+        arguments: Vec<u8>,
+    ) -> Result<Self> {
+        let info = module.kernel(kernel).ok_or_else(|| {
+            let known: Vec<_> = module.kernels().map(|own| format!("`{}`", own.name)).collect();
+            Error::Invalid(format!(
+                "there is no kernel `{kernel}`; the module has {}",
+                known.join(", ")
+            ))
+        })?;
+        let given = arguments.len();
+        if let Some(wanted) = info.argument_bytes().filter(|&wanted| wanted as usize != given) {
+            let problem = format!("`{kernel}` takes {wanted} bytes of arguments, not {given}");
+            return Err(Error::Invalid(problem));
+        }
+        if given > MAX_ARGUMENT_BYTES {
+            let problem = format!("arguments take at most {MAX_ARGUMENT_BYTES} bytes, not {given}");
+            return Err(Error::Invalid(problem));
+        }
+        Ok(Self {
+            dynamic_shared_bytes: 0,
+            registers: None,
+            stream: 0,
+            module: module.clone(),
+            kernel: module.position_of(kernel).expect("it is a kernel of the module"),
+            shape: Launch::new(kernel, grid, block).map_err(Error::Invalid)?,
+            arguments,
+        })
+    }
+
+    pub(crate) fn info(&self) -> &FunctionInfo {
+        &self.module.functions()[self.kernel].info
+    }
+}
+
+/// How a launch is executed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Compute the launch's results and leave them in the device's buffers. Off by default.
+    pub results: bool,
+    /// While recording, skip the arithmetic that cannot change a step. On by default; the steps are
+    /// the same without it.
+    pub slice: bool,
+    /// A warp that executes more instructions than this is taken to be in an endless loop.
+    pub instruction_limit: u64,
+    /// The SMs of the device. With `blocks_per_sm` it gives how many blocks run together, which
+    /// matters only where blocks communicate.
+    pub sms: u32,
+    /// The blocks that an SM holds; None to estimate it from the kernel's resources.
+    pub blocks_per_sm: Option<u32>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            results: false,
+            slice: true,
+            instruction_limit: 100_000_000,
+            sms: 84,
+            blocks_per_sm: None,
+        }
+    }
+}
+
+/// What a launch did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Its steps, which is what Nsight Compute counts as executed instructions.
+    pub warp_instructions: u64,
+    /// What it did that the hardware allows but that is probably a mistake.
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,105 @@
+//! The device: memory that lasts from one launch to the next.
+
+use std::sync::Arc;
+
+use cyclewarp_isa::Kernel;
+
+use crate::loader::Loaded;
+use crate::memory::Memory;
+use crate::{Buffer, Call, Error, Fill, Module, Options, Result, Summary};
+
+/// A GPU's memory, and the modules loaded into it. A clone costs little, and is independent.
+#[derive(Clone, Default)]
+pub struct Device {
+    memory: Arc<Memory>,
+    modules: Vec<Loaded>,
+}
+
+impl Device {
+    /// A new buffer. It takes host memory only where it is touched. Reports of wild addresses use
+    /// its name.
+    pub fn allocate(&mut self, name: &str, bytes: u64, fill: Fill) -> Result<Buffer> {
+        Arc::make_mut(&mut self.memory).allocate(name, bytes, fill).map_err(Error::Invalid)
+    }
+
+    /// The first buffer that was given this name.
+    pub fn buffer(&self, name: &str) -> Option<Buffer> {
+        let mut regions = self.memory.regions.iter();
+        regions.find(|region| &*region.name == name).map(|region| region.buffer)
+    }
+
+    /// Where a `__device__` or `__constant__` variable of a module lies.
+    pub fn variable(&mut self, module: &Module, name: &str) -> Result<Buffer> {
+        let loaded = self.load(module)?;
+        let variable = self.modules[loaded].variable(name);
+        variable.ok_or_else(|| Error::Invalid(format!("the module has no variable `{name}`")))
+    }
+
+    /// Copies `bytes` into a buffer, from `offset` on.
+    pub fn write(&mut self, buffer: Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        let memory = Arc::make_mut(&mut self.memory);
+        copy(buffer, offset, bytes.len(), |address| memory.write(address, bytes))
+    }
+
+    /// Fills `bytes` from a buffer, from `offset` on.
+    pub fn read(&self, buffer: Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        copy(buffer, offset, bytes.len(), |address| self.memory.read(address, bytes))
+    }
+
+    /// All that a buffer holds.
+    ///
+    /// # Panics
+    /// If the buffer is another device's.
+    pub fn contents(&self, buffer: Buffer) -> Vec<u8> {
+        let mut bytes = vec![0; buffer.bytes as usize];
+        self.read(buffer, 0, &mut bytes).expect("the buffer is this device's");
+        bytes
+    }
+
+    /// The steps of a launch. They are made as they are pulled, from the memory as it is now,
+    /// whatever happens to the device later.
+    ///
+    /// With [`Options::results`] the launch is also [`run`](Self::run) before this returns.
+    /// Without, the buffers stay as they are.
+    pub fn launch(&mut self, call: &Call, _options: &Options) -> Result<Kernel> {
+        Err(not_yet(call))
+    }
+
+    /// Runs a launch to its end, computing everything and recording nothing.
+    pub fn run(&mut self, call: &Call, _options: &Options) -> Result<Summary> {
+        Err(not_yet(call))
+    }
+
+    /// Whether what global memory holds can change the steps of a launch. If not, the launches
+    /// before it need not compute their results for its sake.
+    pub fn steps_depend_on_memory(&mut self, call: &Call) -> Result<bool> {
+        Err(not_yet(call))
+    }
+
+    fn load(&mut self, module: &Module) -> Result<usize> {
+        if let Some(known) = self.modules.iter().position(|loaded| loaded.module.is(module)) {
+            return Ok(known);
+        }
+        let loaded = Loaded::new(module, Arc::make_mut(&mut self.memory));
+        self.modules.push(loaded.map_err(Error::Invalid)?);
+        Ok(self.modules.len() - 1)
+    }
+}
+
+fn not_yet(call: &Call) -> Error {
+    let reasons = vec!["no instruction is implemented yet".into()];
+    Error::Unsupported { kernel: call.info().name.clone(), reasons }
+}
+
+fn copy(
+    buffer: Buffer,
+    offset: u64,
+    size: usize,
+    at: impl FnOnce(u64) -> Option<()>,
+) -> Result<()> {
+    let fits = offset.checked_add(size as u64).is_some_and(|end| end <= buffer.bytes);
+    fits.then(|| at(buffer.address + offset)).flatten().ok_or_else(|| {
+        let bytes = buffer.bytes;
+        Error::Invalid(format!("{size} bytes at offset {offset} do not fit in a buffer of {bytes}"))
+    })
+}

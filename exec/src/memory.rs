@@ -1,0 +1,198 @@
+//! Global memory: buffers of pages that exist only once they are touched.
+//!
+//! A clone shares its pages until one side writes, so a launch can keep the memory as it was.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+pub(crate) const PAGE_BYTES: usize = 64 << 10;
+/// Real programs read and write a little outside their buffers, and the hardware lets them.
+pub(crate) const SLACK_BYTES: u64 = 4096;
+/// Where the first buffer lies. The driver hands out addresses like this one.
+const FIRST_ADDRESS: u64 = 0x7f00_0000_0000;
+const MAX_TOTAL_BYTES: u64 = 256 << 30;
+/// `cudaMalloc` starts large buffers on a 2 MiB page, and small ones on 512 bytes.
+const LARGE_ALIGNMENT: u64 = 2 << 20;
+const SMALL_ALIGNMENT: u64 = 512;
+
+static ZEROS: [u8; PAGE_BYTES] = [0; PAGE_BYTES];
+
+type FillPage = dyn Fn(u64, &mut [u8]) + Send + Sync;
+
+/// What a buffer holds until it is written. Pages are filled when they are first touched.
+#[derive(Clone, Default)]
+pub struct Fill(Option<Arc<FillPage>>);
+
+impl Fill {
+    /// All zeros.
+    pub fn zero() -> Self {
+        Self(None)
+    }
+
+    /// Elements of `size` bytes. `element` gives the bits of each from its index, and must always
+    /// give the same.
+    ///
+    /// # Panics
+    /// If `size` is not 1, 2, 4 or 8.
+    pub fn elements(size: usize, element: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
+        assert!(matches!(size, 1 | 2 | 4 | 8), "an element has 1, 2, 4 or 8 bytes");
+        Self(Some(Arc::new(move |offset, page| {
+            for (index, place) in (offset / size as u64..).zip(page.chunks_mut(size)) {
+                place
+                    .iter_mut()
+                    .zip(element(index).to_le_bytes())
+                    .for_each(|(to, byte)| *to = byte);
+            }
+        })))
+    }
+}
+
+impl fmt::Debug for Fill {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_some() { "Fill::elements(..)" } else { "Fill::zero()" })
+    }
+}
+
+/// A range of device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Buffer {
+    /// Its first address, which is what a kernel takes as a pointer.
+    pub address: u64,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// One allocation.
+#[derive(Clone)]
+pub(crate) struct Region {
+    pub(crate) name: Arc<str>,
+    pub(crate) buffer: Buffer,
+    fill: Fill,
+    pages: Arc<[OnceLock<Arc<[u8]>>]>,
+}
+
+impl Region {
+    fn new_page(&self, number: usize) -> Arc<[u8]> {
+        let start = (number * PAGE_BYTES) as u64;
+        let size = (self.buffer.bytes - start).min(PAGE_BYTES as u64);
+        let mut page = Arc::<[u8]>::from(&ZEROS[..size as usize]);
+        if let Some(fill) = &self.fill.0 {
+            fill(start, Arc::make_mut(&mut page));
+        }
+        page
+    }
+
+    /// The bytes from `address` to the end of its page.
+    #[inline]
+    pub(crate) fn bytes_from(&self, address: u64) -> &[u8] {
+        let (number, offset) = self.page_of(address);
+        let page: &[u8] = match self.pages[number].get() {
+            Some(page) => page,
+            None if self.fill.0.is_none() => &ZEROS,
+            None => self.pages[number].get_or_init(|| self.new_page(number)),
+        };
+        &page[offset..]
+    }
+
+    #[inline]
+    pub(crate) fn bytes_from_mut(&mut self, address: u64) -> &mut [u8] {
+        let (number, offset) = self.page_of(address);
+        self.pages[number].get_or_init(|| self.new_page(number));
+        let page = Arc::make_mut(&mut self.pages)[number].get_mut().expect("it was just filled");
+        &mut Arc::make_mut(page)[offset..]
+    }
+
+    #[inline]
+    pub(crate) fn page_of(&self, address: u64) -> (usize, usize) {
+        let offset = (address - self.buffer.address) as usize;
+        (offset / PAGE_BYTES, offset % PAGE_BYTES)
+    }
+
+    #[inline]
+    pub(crate) fn holds(&self, address: u64, bytes: u64) -> bool {
+        let offset = address.wrapping_sub(self.buffer.address);
+        offset <= self.buffer.bytes && bytes <= self.buffer.bytes - offset
+    }
+
+    /// How far outside it an address is; zero inside it, and at its very end.
+    pub(crate) fn distance(&self, address: u64) -> u64 {
+        let Buffer { address: start, bytes } = self.buffer;
+        start.saturating_sub(address).max(address.saturating_sub(start + bytes))
+    }
+
+    /// Such as "16 bytes past the end of `a`".
+    pub(crate) fn describe(&self, address: u64) -> String {
+        let Buffer { address: start, bytes } = self.buffer;
+        let place = match self.distance(address) {
+            distance if address < start => format!("{distance} bytes before"),
+            _ if address < start + bytes => format!("at byte {} of", address - start),
+            distance => format!("{distance} bytes past the end of"),
+        };
+        format!("{place} `{}` ({bytes} bytes at {start:#x})", self.name)
+    }
+}
+
+/// All allocations, by rising address.
+#[derive(Clone, Default)]
+pub(crate) struct Memory {
+    pub(crate) regions: Vec<Region>,
+}
+
+impl Memory {
+    pub(crate) fn allocate(
+        &mut self,
+        name: &str,
+        bytes: u64,
+        fill: Fill,
+    ) -> Result<Buffer, String> {
+        let after = |last: &Region| last.buffer.address + last.buffer.bytes + 2 * SLACK_BYTES;
+        let free = self.regions.last().map_or(FIRST_ADDRESS, after);
+        if bytes.saturating_add(free - FIRST_ADDRESS) > MAX_TOTAL_BYTES {
+            let limit = MAX_TOTAL_BYTES >> 30;
+            return Err(format!(
+                "`{name}` ({bytes} bytes) does not fit: the device has {limit} GiB"
+            ));
+        }
+        let alignment =
+            if bytes >= LARGE_ALIGNMENT / 2 { LARGE_ALIGNMENT } else { SMALL_ALIGNMENT };
+        let buffer = Buffer { address: free.next_multiple_of(alignment), bytes };
+        let pages = (0..bytes.div_ceil(PAGE_BYTES as u64)).map(|_| OnceLock::new()).collect();
+        self.regions.push(Region { name: name.into(), buffer, fill, pages });
+        Ok(buffer)
+    }
+
+    /// The position of the region that holds these bytes.
+    #[inline]
+    pub(crate) fn find(&self, address: u64, bytes: u64) -> Option<usize> {
+        let after = self.regions.partition_point(|region| region.buffer.address <= address);
+        after.checked_sub(1).filter(|&last| self.regions[last].holds(address, bytes))
+    }
+
+    pub(crate) fn nearest(&self, address: u64) -> Option<usize> {
+        (0..self.regions.len()).min_by_key(|&at| self.regions[at].distance(address))
+    }
+
+    /// None unless one region holds it all.
+    pub(crate) fn read(&self, mut address: u64, mut to: &mut [u8]) -> Option<()> {
+        let region = &self.regions[self.find(address, to.len() as u64)?];
+        while !to.is_empty() {
+            let from = region.bytes_from(address);
+            let part = to.split_off_mut(..from.len().min(to.len()))?;
+            part.copy_from_slice(&from[..part.len()]);
+            address += part.len() as u64;
+        }
+        Some(())
+    }
+
+    pub(crate) fn write(&mut self, mut address: u64, mut from: &[u8]) -> Option<()> {
+        let region = self.find(address, from.len() as u64)?;
+        while !from.is_empty() {
+            let to = self.regions[region].bytes_from_mut(address);
+            let part = from.split_off(..from.len().min(to.len()))?;
+            to[..part.len()].copy_from_slice(part);
+            address += part.len() as u64;
+        }
+        Some(())
+    }
+}

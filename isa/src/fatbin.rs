@@ -1,0 +1,143 @@
+//! Fatbins: containers with a program's cubins and PTX, alone or inside an executable.
+//!
+//! The layout was read from the output of CUDA 12.8 and 13.5.
+
+use std::io::Read;
+
+use crate::BinaryError;
+use crate::cubin::version_of;
+
+/// A container starts with this magic number, version 1 and the header's size.
+const HEADER: [u8; 8] = [0x50, 0xed, 0x55, 0xba, 1, 0, 16, 0];
+const ENTRY_HEADER_BYTES: u64 = 64;
+const LZ4: u64 = 0x2000;
+const ZSTD: u64 = 0x8000;
+/// No LZ4 block grows by more than this.
+const LZ4_MAX_RATIO: u64 = 255;
+const MAX_IMAGE_BYTES: u64 = 1 << 30;
+
+/// What an [`Image`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImageKind {
+    /// Machine code.
+    Cubin,
+    /// PTX text.
+    Ptx,
+}
+
+/// One piece of device code, unpacked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Image {
+    /// What it is.
+    pub kind: ImageKind,
+    /// 86 for `sm_86`. It need not be an architecture that we support.
+    pub version: u32,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+impl Image {
+    /// The device code in a cubin, fatbin, object file, library or executable, in file order.
+    pub fn all_in(file: &[u8]) -> Result<Vec<Self>, BinaryError> {
+        if let Some(version) = version_of(file) {
+            return Ok(vec![Self { kind: ImageKind::Cubin, version, bytes: file.into() }]);
+        }
+        let mut images = Vec::new();
+        let mut rest = file;
+        while let Some(start) = memchr::memmem::find(rest, &HEADER) {
+            let container = &rest[start..];
+            let mut entries = part(container, 16, field(container, 8, 8)?)?;
+            rest = &container[16 + entries.len()..];
+            while !entries.is_empty() {
+                let header = field(entries, 4, 4)?.max(ENTRY_HEADER_BYTES);
+                let payload = part(entries, header, field(entries, 8, 8)?)?;
+                images.extend(Self::unpack(entries, payload)?);
+                entries = &entries[header as usize + payload.len()..];
+            }
+        }
+        if images.is_empty() {
+            let remedy = "give a cubin, a fatbin or a program that nvcc built";
+            return Err(BinaryError(format!("there is no device code in this file; {remedy}")));
+        }
+        Ok(images)
+    }
+
+    /// None for other kinds of entry, such as the input of link-time optimisation.
+    fn unpack(header: &[u8], payload: &[u8]) -> Result<Option<Self>, BinaryError> {
+        let kind = match field(header, 0, 2)? {
+            1 => ImageKind::Ptx,
+            2 => ImageKind::Cubin,
+            _ => return Ok(None),
+        };
+        let (flags, size) = (field(header, 40, 8)?, field(header, 56, 8)?.min(MAX_IMAGE_BYTES));
+        let packed = || part(payload, 0, field(header, 16, 4)?);
+        let mut bytes = Vec::new();
+        if flags & ZSTD != 0 {
+            let frame = zstd::Decoder::with_buffer(packed()?).map_err(|_| damaged())?;
+            frame.take(size).read_to_end(&mut bytes).map_err(|_| damaged())?;
+        } else if flags & LZ4 != 0 {
+            let size = size.min(LZ4_MAX_RATIO * payload.len() as u64) as usize;
+            bytes = lz4_flex::block::decompress(packed()?, size).map_err(|_| damaged())?;
+        } else {
+            bytes.extend(payload);
+        }
+        if kind == ImageKind::Ptx {
+            bytes.truncate(memchr::memchr(0, &bytes).unwrap_or(bytes.len()));
+        }
+        Ok(Some(Self { kind, version: field(header, 28, 4)? as u32, bytes }))
+    }
+}
+
+fn damaged() -> BinaryError {
+    BinaryError("the fatbin is damaged or cut short; build the program again".into())
+}
+
+fn part(bytes: &[u8], offset: u64, size: u64) -> Result<&[u8], BinaryError> {
+    bytes.get(offset as usize..).and_then(|rest| rest.get(..size as usize)).ok_or_else(damaged)
+}
+
+/// A little-endian number.
+fn field(bytes: &[u8], offset: u64, size: u64) -> Result<u64, BinaryError> {
+    Ok(part(bytes, offset, size)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PTX: &[u8] = b".version 8.0 .target sm_86 .target sm_86 .target sm_86";
+
+    fn container(flags: u64, packed: &[u8]) -> Vec<u8> {
+        let padded = packed.len().next_multiple_of(8) as u64;
+        let fields = [1 | 64 << 32, padded, packed.len() as u64, 86 << 32, 0, flags, 0];
+        let words = [64 + padded].into_iter().chain(fields).chain([PTX.len() as u64]);
+        let mut bytes: Vec<u8> =
+            HEADER.into_iter().chain(words.flat_map(u64::to_le_bytes)).collect();
+        bytes.extend(packed);
+        bytes.resize(80 + padded as usize, 0);
+        bytes
+    }
+
+    #[test]
+    fn plain_and_compressed_entries_are_found_among_other_bytes() {
+        let file = [
+            b"host code".to_vec(),
+            container(0, PTX),
+            container(LZ4, &lz4_flex::block::compress(PTX)),
+            vec![0; 3],
+            container(ZSTD, &zstd::encode_all(PTX, 0).unwrap()),
+        ];
+        let expected = Image { kind: ImageKind::Ptx, version: 86, bytes: PTX.into() };
+        assert_eq!(Image::all_in(&file.concat()).unwrap(), vec![expected; 3]);
+    }
+
+    #[test]
+    fn a_container_cut_anywhere_is_an_error() {
+        let whole = container(LZ4, &lz4_flex::block::compress(PTX));
+        for length in 0..whole.len() {
+            assert!(Image::all_in(&whole[..length]).is_err(), "{length} bytes");
+        }
+    }
+}
