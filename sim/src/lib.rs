@@ -24,5 +24,6 @@ pub use error::{Deadlock, SimError, StuckWarp};
 pub use gpu::{Gpu, HostOptions, KernelResult, Progress};
 pub use occupancy::{Limit, Occupancy};
 pub use probe::{Probe, SmId, StallInterval, WarpId};
+pub use sm::Traffic;
 pub use stats::{Counter, Info, Metric, Slot, Stall, Statistic, Stats};
 pub use time::Cycle;

@@ -7,10 +7,9 @@ use std::collections::VecDeque;
 
 use cyclewarp_configs::{CONSTANT_LINE_BYTES, LINE_BYTES, SmConfig};
 use cyclewarp_isa::{AccessKind, LanePattern, MemoryAccess, Space};
-use smallvec::SmallVec;
 
-use super::coalescer;
-use super::shared_banks::{self, Passes};
+use super::shared_banks::Passes;
+use super::traffic::{self, Footprint, Shape};
 use super::unit_queue::{Path, Work};
 use super::warp::Warp;
 use crate::memory::{LineAccess, RequestKind, Sectors};
@@ -24,32 +23,18 @@ const LINE_MASK: u64 = (1 << 56) - 1;
 const FIRST_STACK_LINE: u64 = (1 << 61) / LINE_BYTES;
 const STACK_BITS: u32 = 22;
 
-/// What a footprint depends on, besides the pattern.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Shape {
-    space: Space,
-    bytes: u8,
-    matrices: Option<u8>,
-    is_atomic: bool,
-}
-
-#[derive(Clone, Default)]
-struct Footprint {
-    key: Option<(u64, Shape)>,
-    passes: Passes,
-    lines: SmallVec<[LineAccess; 2]>,
-    sectors: u32,
-}
+/// A pattern's id, and what was done with it.
+type Key = (u64, Shape);
 
 pub(super) struct Footprints {
-    cache: Vec<Footprint>,
+    cache: Vec<(Option<Key>, Footprint)>,
     banks: u32,
 }
 
 impl Footprints {
     pub(super) fn new(config: &SmConfig) -> Self {
         Self {
-            cache: vec![Footprint::default(); CACHED_FOOTPRINTS],
+            cache: vec![Default::default(); CACHED_FOOTPRINTS],
             banks: config.memory.shared_banks,
         }
     }
@@ -68,16 +53,11 @@ impl Footprints {
         let mut recorded =
             warp.cursor.access(&warp.chunk).filter(|(_, pattern)| !pattern.mask().is_empty());
         let (mut space, mut timing) = (access.space, op.timing);
-        // The first active lane decides where a generic access goes (artifact).
         if let (Space::Generic, Some((base, pattern))) = (space, &mut recorded) {
-            let first = pattern.offsets()[0];
-            let address;
-            (space, address) = plan.launch.resolve_generic(base.wrapping_add_signed(first));
-            *base = address.wrapping_sub(first as u64);
+            (space, *base) = traffic::resolve(plan.launch, space, *base, pattern);
             timing = Timing::of_access(&access, space, &plan.config.sm.memory);
         }
-        let is_atomic = matches!(access.kind, AccessKind::Atomic | AccessKind::Reduction);
-        let shape = Shape { space, bytes: access.bytes, matrices: access.matrices, is_atomic };
+        let shape = Shape::of(access, space);
         if space == Space::Shared {
             let passes = recorded
                 .map_or_else(Passes::default, |(_, pattern)| self.get(pattern, shape).passes);
@@ -116,9 +96,7 @@ impl Footprints {
         }
         let copy = (access.kind == AccessKind::AsyncCopy).then(|| {
             let passes = match warp.cursor.access(&warp.chunk) {
-                Some((_, pattern)) => {
-                    self.get(pattern, Shape { space: Space::Shared, ..shape }).passes
-                }
+                Some((_, pattern)) => self.get(pattern, Shape::of(access, Space::Shared)).passes,
                 // A grouped text trace has lost the shared address; take it to be free of conflicts.
                 None => {
                     let total =
@@ -135,33 +113,12 @@ impl Footprints {
     fn get(&mut self, pattern: &LanePattern, shape: Shape) -> &Footprint {
         let place =
             pattern.id() as usize + 7 * usize::from(shape.bytes) + 23 * shape.space as usize;
-        let cached = &mut self.cache[place % CACHED_FOOTPRINTS];
-        if cached.key != Some((pattern.id(), shape)) {
-            cached.compute(pattern, shape, self.banks);
+        let (key, footprint) = &mut self.cache[place % CACHED_FOOTPRINTS];
+        if *key != Some((pattern.id(), shape)) {
+            (*key, *footprint) =
+                (Some((pattern.id(), shape)), Footprint::of(pattern, shape, self.banks));
         }
-        cached
-    }
-}
-
-impl Footprint {
-    #[cold]
-    fn compute(&mut self, pattern: &LanePattern, shape: Shape, banks: u32) {
-        self.key = Some((pattern.id(), shape));
-        self.lines.clear();
-        match (shape.space, shape.matrices) {
-            (Space::Shared, Some(matrices)) => {
-                self.passes = shared_banks::matrix_passes(pattern, matrices, banks)
-            }
-            (Space::Shared, None) => {
-                self.passes =
-                    shared_banks::passes(pattern.offsets(), shape.bytes, banks, shape.is_atomic)
-            }
-            (Space::Constant, _) => self.lines.extend(coalescer::constant(pattern)),
-            (Space::Local, _) => self.lines.extend(coalescer::local(pattern, shape.bytes)),
-            _ if shape.is_atomic => self.lines.extend(coalescer::atomic(pattern, shape.bytes)),
-            _ => self.lines.extend(coalescer::global(pattern, shape.bytes)),
-        }
-        self.sectors = self.lines.iter().map(|access| access.sectors.count()).sum();
+        footprint
     }
 }
 

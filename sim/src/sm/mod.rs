@@ -27,6 +27,7 @@ mod scoreboard;
 mod shared_banks;
 mod stream_buffer;
 mod sub_core;
+mod traffic;
 mod unit_queue;
 mod units;
 mod warp;
@@ -39,6 +40,7 @@ use cyclewarp_isa::{Block, InstructionId, SourceError};
 
 pub(crate) use constant_cache::ConstantLine;
 pub(crate) use scoreboard::ScoreboardUse;
+pub use traffic::Traffic;
 pub(crate) use unit_queue::Queue;
 
 use crate::calendar::Calendar;

@@ -1,0 +1,104 @@
+//! What one warp's access asks of the memory unit. It depends on no timing, so it can be checked
+//! against a profiler's counts without simulating.
+
+use cyclewarp_isa::{AccessKind, LanePattern, Launch, MemoryAccess, Space};
+use smallvec::SmallVec;
+
+use super::coalescer;
+use super::shared_banks::{self, Passes};
+use crate::memory::LineAccess;
+
+/// The size of one access after coalescing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Where it goes. Never [`Space::Generic`] if a lane is active.
+    pub space: Space,
+    /// Distinct sectors, outside shared memory.
+    pub sectors: u32,
+    /// Conflict-free rounds, in shared memory.
+    pub wavefronts: u32,
+}
+
+impl Traffic {
+    /// That of one step of a launch, with `banks` banks of shared memory: a power of two up to 32.
+    pub fn of(
+        launch: &Launch,
+        access: MemoryAccess,
+        base: u64,
+        pattern: &LanePattern,
+        banks: u32,
+    ) -> Self {
+        let (space, _) = resolve(launch, access.space, base, pattern);
+        let footprint = Footprint::of(pattern, Shape::of(access, space), banks);
+        Self { space, sectors: footprint.sectors, wavefronts: footprint.passes.total.into() }
+    }
+}
+
+/// The space and base within it. The first active lane decides where a generic access goes (artifact).
+#[inline]
+pub(super) fn resolve(
+    launch: &Launch,
+    space: Space,
+    base: u64,
+    pattern: &LanePattern,
+) -> (Space, u64) {
+    if space == Space::Generic
+        && let Some(&first) = pattern.offsets().first()
+    {
+        let (space, address) = launch.resolve_generic(base.wrapping_add_signed(first));
+        return (space, address.wrapping_sub(first as u64));
+    }
+    (space, base)
+}
+
+/// What a footprint depends on, besides the pattern.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub(super) space: Space,
+    pub(super) bytes: u8,
+    matrices: Option<u8>,
+    is_atomic: bool,
+}
+
+impl Shape {
+    #[inline]
+    pub(super) fn of(access: MemoryAccess, space: Space) -> Self {
+        let is_atomic = matches!(access.kind, AccessKind::Atomic | AccessKind::Reduction);
+        Self { space, bytes: access.bytes, matrices: access.matrices, is_atomic }
+    }
+}
+
+/// Rounds of shared memory, or lines relative to the pattern's base.
+#[derive(Clone, Default)]
+pub(super) struct Footprint {
+    pub(super) passes: Passes,
+    pub(super) sectors: u32,
+    pub(super) lines: SmallVec<[LineAccess; 2]>,
+}
+
+impl Footprint {
+    #[cold]
+    pub(super) fn of(pattern: &LanePattern, shape: Shape, banks: u32) -> Self {
+        let shared = |passes| Self { passes, ..Self::default() };
+        let lines: SmallVec<_> = match (shape.space, shape.matrices) {
+            (Space::Shared, Some(matrices)) => {
+                return shared(shared_banks::matrix_passes(pattern, matrices, banks));
+            }
+            (Space::Shared, None) => {
+                return shared(shared_banks::passes(
+                    pattern.offsets(),
+                    shape.bytes,
+                    banks,
+                    shape.is_atomic,
+                ));
+            }
+            (Space::Constant, _) => coalescer::constant(pattern).collect(),
+            (Space::Local, _) => coalescer::local(pattern, shape.bytes).collect(),
+            _ if shape.is_atomic => coalescer::atomic(pattern, shape.bytes).collect(),
+            _ => coalescer::global(pattern, shape.bytes).collect(),
+        };
+        let sectors = lines.iter().map(|access: &LineAccess| access.sectors.count()).sum();
+        Self { passes: Passes::default(), sectors, lines }
+    }
+}
