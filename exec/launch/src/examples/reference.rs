@@ -1,0 +1,97 @@
+//! What each example should compute, in plain Rust.
+
+use std::collections::VecDeque;
+
+use super::Check;
+use crate::session::batches;
+
+type Outcome = Result<(), String>;
+
+/// A product of more multiplications than this is checked on evenly spaced rows only.
+const MOST_MULTIPLICATIONS: usize = 1 << 28;
+
+pub(super) fn vecadd(check: &mut Check<'_>) -> Outcome {
+    let (a, b) = (check.input("a"), check.input("b"));
+    batches(check.variable("n") as u64).try_for_each(|(first, count)| {
+        let first = first as usize;
+        let sums: Vec<_> = (first..first + count).map(|i| a(i) + b(i)).collect();
+        check.expect("c", first, &sums)
+    })
+}
+
+pub(super) fn sgemm(check: &mut Check<'_>) -> Outcome {
+    let (b, n) = (check.input("b"), check.variable("n"));
+    product(check, |row, column| b(row * n + column))
+}
+
+pub(super) fn mma_gemm(check: &mut Check<'_>) -> Outcome {
+    let (b, k) = (check.input("b"), check.variable("k"));
+    product(check, |row, column| b(column * k + row))
+}
+
+fn product(check: &mut Check<'_>, b: impl Fn(usize, usize) -> f64) -> Outcome {
+    let [m, n, k] = ["m", "n", "k"].map(|name| check.variable(name));
+    let a = check.input("a");
+    let b: Vec<Vec<_>> = (0..k).map(|row| (0..n).map(|column| b(row, column)).collect()).collect();
+    // An odd spacing reaches every row of a tile.
+    let spacing = (m * n * k).div_ceil(MOST_MULTIPLICATIONS) | 1;
+    (0..m).rev().step_by(spacing).try_for_each(|row| {
+        let mut sums = vec![0.0; n];
+        for (step, b_row) in b.iter().enumerate() {
+            let factor = a(row * k + step);
+            sums.iter_mut().zip(b_row).for_each(|(sum, value)| *sum += factor * value);
+        }
+        check.expect("c", row * n, &sums)
+    })
+}
+
+pub(super) fn reduce(check: &mut Check<'_>) -> Outcome {
+    let total = (0..check.variable("n")).map(check.input("values")).sum();
+    check.expect("total", 0, &[total])
+}
+
+pub(super) fn stencil(check: &mut Check<'_>) -> Outcome {
+    let [width, height, steps] = ["width", "height", "steps"].map(|name| check.variable(name));
+    let mut heat: Vec<_> = (0..width * height).map(check.input("heat")).collect();
+    for _ in 0..steps {
+        let before = heat.clone();
+        for at in (1..height - 1).flat_map(|y| (1..width - 1).map(move |x| y * width + x)) {
+            let around = before[at - 1] + before[at + 1] + before[at - width] + before[at + width];
+            heat[at] += 0.2 * (around - 4.0 * before[at]);
+        }
+    }
+    check.expect("heat", 0, &heat)
+}
+
+pub(super) fn histogram(check: &mut Check<'_>) -> Outcome {
+    let mut bins = [0.0; 256];
+    (0..4 * check.variable("words"))
+        .map(check.input("data"))
+        .for_each(|byte| bins[byte as usize] += 1.0);
+    check.expect("bins", 0, &bins)
+}
+
+pub(super) fn bfs(check: &mut Check<'_>) -> Outcome {
+    let [vertices, row, depth] =
+        ["vertices", "most_edges", "depth"].map(|name| check.variable(name));
+    let (degrees, edges) = (check.input("degrees"), check.input("edges"));
+    let mut levels = vec![0.0; vertices];
+    levels[0] = 1.0;
+    let mut queue = VecDeque::from([0]);
+    while let Some(vertex) = queue.pop_front().filter(|&vertex| levels[vertex] <= depth as f64) {
+        for edge in 0..degrees(vertex) as usize {
+            let neighbour = edges(vertex * row + edge) as usize;
+            if levels[neighbour] == 0.0 {
+                levels[neighbour] = levels[vertex] + 1.0;
+                queue.push_back(neighbour);
+            }
+        }
+    }
+    check.expect("levels", 0, &levels)
+}
+
+pub(super) fn pointer_chase(check: &mut Check<'_>) -> Outcome {
+    let (detours, stride) = (check.input("detours"), check.variable("stride"));
+    let end = (0..check.variable("hops")).fold(0, |at, _| at + stride + detours(at) as usize);
+    check.expect("end", 0, &[end as f64])
+}

@@ -1,0 +1,190 @@
+//! Yields the selected launches of a workload, each ready to simulate.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::{mem, slice, vec};
+
+use cyclewarp_isa::Kernel;
+use cyclewarp_traces::{Command, LoadOptions};
+
+use crate::session::Session;
+use crate::workload::Kind;
+use crate::{InputError, Workload};
+
+/// How to go through a workload.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// How launches are read. `always_infer` and `stop` hold for executed launches too.
+    pub load: LoadOptions,
+    /// Whether [`Launches::finish`] saves and checks buffers, as it does by default. That takes
+    /// every launch in full, so turn it off when sampling.
+    pub results: bool,
+    /// The SMs of the simulated GPU. They decide which blocks the executor runs together.
+    pub sms: Option<u32>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self { load: LoadOptions::default(), results: true, sms: None }
+    }
+}
+
+/// A launch that is ready to simulate. It is independent of all others, so the next can be made
+/// on another thread meanwhile.
+#[non_exhaustive]
+pub struct Ready {
+    /// Its place among all launches of the input, from 1.
+    pub number: usize,
+    /// The file to name in messages about it.
+    pub path: PathBuf,
+    /// The address and size of each copy from the host since the last launch that was yielded.
+    pub copies: Vec<(u64, u64)>,
+    /// The kernel.
+    pub kernel: Kernel,
+    /// What was odd about it, or about the launches before it.
+    pub warnings: Vec<String>,
+}
+
+/// What the end of a workload brought.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finished {
+    /// A line for each buffer that was saved, or was checked and found right.
+    pub notes: Vec<String>,
+    /// What was odd, and has not been reported with a launch.
+    pub warnings: Vec<String>,
+}
+
+/// An iterator over launches. Each is read, or prepared, by the call that yields it.
+pub struct Launches<'a> {
+    workload: &'a Workload,
+    /// Positions from 0, rising.
+    selected: vec::IntoIter<usize>,
+    options: RunOptions,
+    state: State<'a>,
+}
+
+enum State<'a> {
+    Recorded { commands: slice::Iter<'a, Command>, launches_passed: usize },
+    Executed(Session<'a>),
+}
+
+impl<'a> Launches<'a> {
+    pub(crate) fn new(
+        workload: &'a Workload,
+        selected: Vec<usize>,
+        options: RunOptions,
+    ) -> Result<Self, InputError> {
+        let state = match &workload.kind {
+            Kind::Recorded(trace) => {
+                State::Recorded { commands: trace.commands.iter(), launches_passed: 0 }
+            }
+            Kind::Executed(file, _) => {
+                let results = options.results && has_results(workload);
+                State::Executed(Session::new(file, &selected, results, options.sms)?)
+            }
+        };
+        Ok(Self { workload, selected: selected.into_iter(), options, state })
+    }
+
+    /// Completes every launch of a launch file, selected or not, and then saves and checks its
+    /// buffers. An example is checked against its reference. A wrong result is an error.
+    pub fn finish(self) -> Result<Finished, InputError> {
+        let (State::Executed(mut session), Kind::Executed(file, example)) =
+            (self.state, &self.workload.kind)
+        else {
+            return Ok(Finished::default());
+        };
+        let mut notes = Vec::new();
+        if self.options.results && has_results(self.workload) {
+            let results = session.results(|| stopped(&self.options))?;
+            notes = results.save_and_compare()?;
+            notes.extend(example.map(|example| example.check(file, &results)).transpose()?);
+        } else if example.is_none() && has_results(self.workload) {
+            let path = file.path.display();
+            session.warnings.push(format!(
+                "{path}: this run computes no results, so it ignores `save` and `expect`"
+            ));
+        }
+        Ok(Finished { notes, warnings: session.warnings })
+    }
+
+    fn prepare(&mut self, index: usize) -> Result<Ready, InputError> {
+        let (workload, options) = (self.workload, &self.options);
+        let ready = |launch, copies, kernel, warnings| Ready {
+            number: index + 1,
+            path: workload.path_of(launch).into(),
+            copies,
+            kernel,
+            warnings,
+        };
+        match &mut self.state {
+            State::Executed(session) => {
+                let kernel = session.kernel(index, || stopped(options))?;
+                Ok(ready(
+                    None,
+                    mem::take(&mut session.copies),
+                    kernel,
+                    mem::take(&mut session.warnings),
+                ))
+            }
+            State::Recorded { commands, launches_passed } => {
+                let mut copies = Vec::new();
+                for command in commands {
+                    match command {
+                        &Command::HostCopy { address, bytes } => copies.push((address, bytes)),
+                        Command::Launch(launch) => {
+                            *launches_passed += 1;
+                            if *launches_passed > index {
+                                let loaded = launch.load(&options.load)?;
+                                return Ok(ready(
+                                    Some(launch),
+                                    copies,
+                                    loaded.kernel,
+                                    loaded.warnings,
+                                ));
+                            }
+                        }
+                        other => {
+                            return Err(InputError::in_file(
+                                workload.path_of(None),
+                                format!("{other:?} is not supported"),
+                            ));
+                        }
+                    }
+                }
+                unreachable!("`Workload::start` checked the numbers")
+            }
+        }
+    }
+}
+
+impl Iterator for Launches<'_> {
+    type Item = Result<Ready, InputError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.selected.next().map(|index| self.prepare(index))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.selected.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Launches<'_> {}
+
+// The command line prepares the next launch on another thread, and a sweep shares a workload.
+const _: fn(&Workload, Launches<'_>) = |workload, launches| {
+    let _: (&dyn Sync, &dyn Send) = (workload, &launches);
+};
+
+fn has_results(workload: &Workload) -> bool {
+    let Kind::Executed(file, example) = &workload.kind else { return false };
+    example.is_some()
+        || file.buffers.iter().any(|buffer| buffer.save.is_some() || buffer.expect.is_some())
+}
+
+fn stopped(options: &RunOptions) -> bool {
+    options.load.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
+}

@@ -1,0 +1,177 @@
+//! A launch file at work: its buffers on a device, and its launches one after another.
+
+mod results;
+
+use cyclewarp_exec::{self as exec, Call, Device, Options};
+use cyclewarp_isa::Kernel;
+
+pub(crate) use results::Results;
+
+use crate::InputError;
+use crate::file::{Buffer, Contents, LaunchFile, POINTER_BYTES, Planned};
+
+/// Elements that are read or written at a time.
+const BATCH: u64 = 1 << 16;
+
+pub(crate) struct Session<'a> {
+    file: &'a LaunchFile,
+    device: Device,
+    /// Where each of the file's buffers lies.
+    placed: Vec<exec::Buffer>,
+    options: Options,
+    /// The launches before this one have had their turn.
+    next: usize,
+    /// The launches before this one must leave their results in the buffers.
+    computed_until: usize,
+    /// Host copies and warnings that have not been handed on.
+    pub(crate) copies: Vec<(u64, u64)>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'a> Session<'a> {
+    /// `selected` are the positions of the launches whose steps will be asked for, rising.
+    pub(crate) fn new(
+        file: &'a LaunchFile,
+        selected: &[usize],
+        results: bool,
+        sms: Option<u32>,
+    ) -> Result<Self, InputError> {
+        let mut options = Options::default();
+        options.instruction_limit = file.instruction_limit;
+        options.sms = sms.unwrap_or(options.sms);
+        let mut session = Self {
+            file,
+            device: Device::default(),
+            placed: Vec::new(),
+            options,
+            next: 0,
+            computed_until: if results { file.launches.len() } else { 0 },
+            copies: Vec::new(),
+            warnings: Vec::new(),
+        };
+        for buffer in &file.buffers {
+            let placed = session.place(buffer).map_err(|why| session.about(buffer, why))?;
+            session.placed.push(placed);
+            if buffer.copied_count() > 0 {
+                session
+                    .copies
+                    .push((placed.address, buffer.copied_count() * buffer.scalar.bytes() as u64));
+            }
+        }
+        for &index in selected.iter().rev() {
+            if index > session.computed_until
+                && session
+                    .with_call(index, |device, call, _| device.steps_depend_on_memory(call))?
+            {
+                session.computed_until = index;
+            }
+        }
+        Ok(session)
+    }
+
+    /// The steps of a launch. Those before it take effect first, where that matters.
+    pub(crate) fn kernel(
+        &mut self,
+        index: usize,
+        stopped: impl Fn() -> bool,
+    ) -> Result<Kernel, InputError> {
+        self.advance_to(index, stopped)?;
+        self.with_call(index, Device::launch)
+    }
+
+    /// The buffers after the last launch.
+    pub(crate) fn results(
+        &mut self,
+        stopped: impl Fn() -> bool,
+    ) -> Result<Results<'_>, InputError> {
+        self.advance_to(self.file.launches.len(), stopped)?;
+        Ok(Results::new(self))
+    }
+
+    fn advance_to(&mut self, index: usize, stopped: impl Fn() -> bool) -> Result<(), InputError> {
+        while self.next < index.min(self.computed_until) {
+            if stopped() {
+                return Err(InputError::in_file(&self.file.path, "interrupted"));
+            }
+            let summary = self.with_call(self.next, Device::run)?;
+            self.next += 1;
+            let place = format!("{}: launch {}", self.file.path.display(), self.next);
+            self.warnings
+                .extend(summary.warnings.iter().map(|warning| format!("{place}: {warning}")));
+        }
+        Ok(())
+    }
+
+    fn with_call<T>(
+        &mut self,
+        index: usize,
+        act: impl FnOnce(&mut Device, &Call, &Options) -> exec::Result<T>,
+    ) -> Result<T, InputError> {
+        let Planned { module, symbol, grid, block, shared, registers, arguments, line } =
+            &self.file.launches[index];
+        let mut bytes = arguments.bytes.clone();
+        for pointer in &arguments.pointers {
+            let address = self.placed[pointer.buffer].address + pointer.offset;
+            bytes[pointer.at..][..POINTER_BYTES].copy_from_slice(&address.to_le_bytes());
+        }
+        let outcome = Call::new(module, symbol, *grid, *block, bytes).and_then(|mut call| {
+            (call.dynamic_shared_bytes, call.registers) = (*shared, *registers);
+            act(&mut self.device, &call, &self.options)
+        });
+        outcome.map_err(|error| {
+            InputError::at(&self.file.path, *line, format!("launch {}: {error}", index + 1))
+        })
+    }
+
+    fn place(&mut self, buffer: &Buffer) -> Result<exec::Buffer, String> {
+        let (scalar, bytes) = (buffer.scalar, buffer.bytes());
+        let mut allocate =
+            |fill| self.device.allocate(&buffer.name, bytes, fill).map_err(|e| e.to_string());
+        let places = match (&buffer.symbol, &buffer.contents) {
+            (Some(symbol), _) => self.variables(symbol, bytes)?,
+            (None, Contents::Generated(fill)) if buffer.copied_count() == buffer.count() => {
+                let fill = fill.clone();
+                return allocate(exec::Fill::elements(scalar.bytes(), move |at| {
+                    scalar.encode(fill.at(at))
+                }));
+            }
+            (None, _) => vec![allocate(exec::Fill::zero())?],
+        };
+        for (first, count) in batches(buffer.copied_count()) {
+            let (offset, data) = (first * scalar.bytes() as u64, buffer.initial(first, count)?);
+            for &place in &places {
+                self.device.write(place, offset, &data).map_err(|error| error.to_string())?;
+            }
+        }
+        Ok(places[0])
+    }
+
+    /// The variable of this name in each module that has one.
+    fn variables(&mut self, symbol: &str, bytes: u64) -> Result<Vec<exec::Buffer>, String> {
+        let mut found = Vec::new();
+        for launch in &self.file.launches {
+            let place = self.device.variable(&launch.module, symbol).ok();
+            found.extend(place.filter(|place| !found.contains(place)));
+        }
+        match found.iter().map(|place| place.bytes).min() {
+            None => Err(format!(
+                "the code has no variable `{symbol}`; one in a namespace needs its mangled name"
+            )),
+            Some(size) if size < bytes => {
+                Err(format!("`{symbol}` has only {size} bytes, not {bytes}; correct `shape`"))
+            }
+            Some(_) => Ok(found),
+        }
+    }
+
+    fn about(&self, buffer: &Buffer, why: impl std::fmt::Display) -> InputError {
+        InputError::in_file(&self.file.path, format!("buffer `{}`: {why}", buffer.name))
+    }
+}
+
+/// The first element and the length of each batch.
+pub(crate) fn batches(count: u64) -> impl Iterator<Item = (u64, usize)> {
+    (0..count)
+        .step_by(BATCH as usize)
+        .map(move |first| (first, (count - first).min(BATCH) as usize))
+}

@@ -1,0 +1,200 @@
+//! Tells what kind of input a name is, and lists its launches.
+
+use std::path::{Path, PathBuf};
+
+use cyclewarp_isa::Arch;
+use cyclewarp_traces::{Input, LaunchInput};
+
+use crate::code::{regular_file, runs_on};
+use crate::file::{CodeFinder, LaunchFile, Source};
+use crate::{Example, InputError, Launches, RunOptions, Toolchain};
+
+const LONGEST_LAUNCH_FILE: u64 = 16 << 20;
+
+/// An input that has been opened. It can be started any number of times, from any thread.
+///
+/// Launches are numbered from 1.
+pub struct Workload {
+    pub(crate) kind: Kind,
+    path: PathBuf,
+    warnings: Vec<String>,
+}
+
+pub(crate) enum Kind {
+    Recorded(Input),
+    Executed(LaunchFile, Option<&'static Example>),
+}
+
+impl Workload {
+    /// Opens a trace, a launch file (`FILE.toml`) or `example:NAME`. The last two can be followed
+    /// by a colon and settings, as in `example:sgemm:large,k=32`.
+    ///
+    /// Code is compiled or chosen for `arch`, which is that of the GPU to be simulated.
+    pub fn open(input: &Path, arch: Option<Arch>) -> Result<Self, InputError> {
+        let blame = |why| InputError::in_file(input, why);
+        if let Some(name) = input.to_str().and_then(|text| text.strip_prefix("example:")) {
+            let (name, settings) = name.split_once(':').unwrap_or((name, ""));
+            let example = Example::named(name).map_err(blame)?;
+            let listing = example.listing(arch).map_err(blame)?;
+            let toolchain = Toolchain::new(Vec::new(), None);
+            let finder = CodeFinder::new(arch, &toolchain, Some(listing));
+            let file = LaunchFile::read(
+                &Source { path: input, text: example.launch_file() },
+                settings,
+                finder,
+            )?;
+            return Ok(Self::executed(file, Some(example), arch));
+        }
+        let Some((path, settings)) = launch_file_in(input) else {
+            refuse_bare_code(input).map_err(blame)?;
+            let mut trace = Input::open(input)?;
+            let warnings = std::mem::take(&mut trace.warnings);
+            return Ok(Self { kind: Kind::Recorded(trace), path: input.into(), warnings });
+        };
+        let text = read_text(path).map_err(|why| InputError::in_file(path, why))?;
+        let toolchain = Toolchain::default();
+        let file = LaunchFile::read(
+            &Source { path, text: &text },
+            settings,
+            CodeFinder::new(arch, &toolchain, None),
+        )?;
+        Ok(Self::executed(file, None, arch))
+    }
+
+    /// Reads a launch file from text. `path` stands for it in messages, and its paths start there.
+    pub fn parse(
+        path: &Path,
+        text: &str,
+        arch: Option<Arch>,
+        toolchain: &Toolchain,
+    ) -> Result<Self, InputError> {
+        let file =
+            LaunchFile::read(&Source { path, text }, "", CodeFinder::new(arch, toolchain, None))?;
+        Ok(Self::executed(file, None, arch))
+    }
+
+    fn executed(file: LaunchFile, example: Option<&'static Example>, gpu: Option<Arch>) -> Self {
+        let foreign = gpu.and_then(|gpu| {
+            let mut all = file.launches.iter().map(|launch| launch.module.arch());
+            let code = all.find(|&code| !runs_on(code, gpu))?;
+            Some(format!(
+                "{}: the code is for {code}, which a real {gpu} could not run",
+                file.path.display()
+            ))
+        });
+        Self {
+            path: file.path.clone(),
+            kind: Kind::Executed(file, example),
+            warnings: foreign.into_iter().collect(),
+        }
+    }
+
+    /// What its code is for. None for a trace, whose kernels say so as they are read.
+    pub fn arch(&self) -> Option<Arch> {
+        self.file()?.launches.iter().map(|launch| launch.module.arch()).max()
+    }
+
+    /// How many launches it has; at least one.
+    pub fn launch_count(&self) -> usize {
+        match &self.kind {
+            Kind::Recorded(trace) => trace.launches().count(),
+            Kind::Executed(file, _) => file.launches.len(),
+        }
+    }
+
+    /// The name of each launch's kernel, normally mangled. For a trace this reads each header.
+    pub fn kernel_names(&self) -> Box<dyn Iterator<Item = Result<String, InputError>> + '_> {
+        match &self.kind {
+            Kind::Recorded(trace) => Box::new(trace.launches().map(|launch| Ok(launch.name()?))),
+            Kind::Executed(file, _) => {
+                Box::new(file.launches.iter().map(|own| Ok(own.symbol.clone())))
+            }
+        }
+    }
+
+    /// Every file that it reads.
+    pub fn files(&self) -> Vec<&Path> {
+        match &self.kind {
+            Kind::Recorded(trace) => trace.files().collect(),
+            Kind::Executed(file, _) => file.inputs.iter().map(PathBuf::as_path).collect(),
+        }
+    }
+
+    /// The files to which [`Launches::finish`] saves buffers.
+    pub fn outputs(&self) -> Vec<&Path> {
+        self.file()
+            .iter()
+            .flat_map(|file| &file.buffers)
+            .filter_map(|buffer| buffer.save.as_deref())
+            .collect()
+    }
+
+    /// What was odd about it.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Starts afresh, to yield the launches with these numbers in the input's order.
+    pub fn start(
+        &self,
+        numbers: &[usize],
+        options: RunOptions,
+    ) -> Result<Launches<'_>, InputError> {
+        let count = self.launch_count();
+        if let Some(number) = numbers.iter().find(|number| !(1..=count).contains(number)) {
+            return Err(InputError::in_file(
+                &self.path,
+                format!("its launches are 1 to {count}, and not {number}"),
+            ));
+        }
+        let mut selected: Vec<_> = numbers.iter().map(|number| number - 1).collect();
+        selected.sort_unstable();
+        selected.dedup();
+        Launches::new(self, selected, options)
+    }
+
+    /// The file to name in messages about a launch.
+    pub(crate) fn path_of<'a>(&'a self, launch: Option<&'a LaunchInput>) -> &'a Path {
+        launch.and_then(LaunchInput::path).unwrap_or(&self.path)
+    }
+
+    fn file(&self) -> Option<&LaunchFile> {
+        match &self.kind {
+            Kind::Recorded(_) => None,
+            Kind::Executed(file, _) => Some(file),
+        }
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
+/// The path and the settings, if this names a launch file.
+fn launch_file_in(input: &Path) -> Option<(&Path, &str)> {
+    let split = input.to_str().filter(|_| !input.exists()).and_then(|text| text.rsplit_once(':'));
+    let split = split.map(|(path, settings)| (Path::new(path), settings));
+    split
+        .into_iter()
+        .chain([(input, "")])
+        .find(|(path, _)| has_extension(path, &["toml"]) && !path.is_dir())
+}
+
+fn refuse_bare_code(input: &Path) -> Result<(), String> {
+    if input.is_file()
+        && has_extension(input, &["cu", "ptx", "cubin", "fatbin", "ncu-rep", "ncu-repz"])
+    {
+        return Err("code needs arguments to run; name it as `code` in a launch file (docs/launch-files.md)".into());
+    }
+    Ok(())
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    if regular_file(path)? > LONGEST_LAUNCH_FILE {
+        return Err("this is too long for a launch file; keep data in `.npy` files".into());
+    }
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read it: {error}"))?;
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or("this is not UTF-8, which TOML requires; save it as that".into())
+}
