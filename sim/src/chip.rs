@@ -1,8 +1,8 @@
 //! One launch on the whole chip. Time advances in windows.
 //!
-//! Nothing can reach an SM sooner than one window after it was sent. So each SM runs a window
-//! alone, which keeps its state in the host's cache and lets threads share the work; then the
-//! shared components run the same window, and their messages are delivered.
+//! One SM can only affect another through L2 or the dispatcher, which takes a round trip at least.
+//! So each SM runs for that long alone, which keeps its state in the host's cache and lets threads
+//! share the work. Then the shared components run, and their messages are delivered.
 
 use std::ops::ControlFlow;
 
@@ -38,7 +38,7 @@ impl<'a, P: Probe> Chip<'a, P> {
     ) -> Self {
         let (dispatcher, memory) =
             (Dispatcher::new(plan, steps), MemorySystem::new(plan.config, l2));
-        let exact = dispatcher.latency().min(memory.least_delay());
+        let exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
         let window = options.window.map_or(exact, |cycles| exact.min(Cycles(cycles.get())));
         Self { plan, options, window, sms: Vec::new(), dispatcher, memory }
     }
@@ -52,12 +52,16 @@ impl<'a, P: Probe> Chip<'a, P> {
     ) -> Result<(Stats, Vec<P>), SimError> {
         let (mut now, mut issued, mut is_busy) = (Cycle(0), 0, false);
         loop {
-            let others = self.dispatcher.next_event().min(self.memory.next_event());
-            let next = self.sms.iter().map(Sm::next_event).fold(others, Cycle::min);
-            if next == Cycle::NEVER {
+            let (dispatcher, memory) = (self.dispatcher.next_event(), self.memory.next_event());
+            let sms = self.sms.iter().map(Sm::next_event).fold(Cycle::NEVER, Cycle::min);
+            if sms.min(dispatcher).min(memory) == Cycle::NEVER {
                 return self.finish();
             }
-            now = if self.options.sleep { next } else { now } + self.window;
+            // No SM may pass a cycle in which something can still reach it.
+            let horizon = (sms.saturating_add(self.window))
+                .min(dispatcher.saturating_add(self.dispatcher.latency().min(self.window)))
+                .min(memory.saturating_add(self.memory.latency().min(self.window)));
+            now = if self.options.sleep { horizon } else { horizon.min(now + self.window) };
             self.run_sms(now, is_busy)?;
             self.run_shared(now, new_probe)?;
 
@@ -91,8 +95,7 @@ impl<'a, P: Probe> Chip<'a, P> {
         new_probe: &mut dyn FnMut(SmId) -> P,
     ) -> Result<(), SimError> {
         let sms = &mut self.sms;
-        self.memory
-            .run_until(end, |arrival, reply| sms[reply.sm.index()].deliver_reply(arrival, reply));
+        self.memory.run(end, |arrival, reply| sms[reply.sm.index()].deliver_reply(arrival, reply));
         let deliver = |arrival, id: SmId, block| {
             // The dispatcher's first round is in SM order.
             if id.index() == sms.len() {
@@ -100,7 +103,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             }
             sms[id.index()].deliver_block(arrival, block);
         };
-        self.dispatcher.run_until(end, deliver).map_err(SimError::Source)
+        self.dispatcher.run(end, deliver).map_err(SimError::Source)
     }
 
     fn finish(self) -> Result<(Stats, Vec<P>), SimError> {

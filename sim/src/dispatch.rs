@@ -62,11 +62,13 @@ impl Dispatcher {
         (self.steps.is_none() && self.running == 0).then_some(self.last_news)
     }
 
-    pub(crate) fn run_until(
+    /// Takes the news of every block that ended before `ended_before`, and so runs ahead of the SMs.
+    pub(crate) fn run(
         &mut self,
-        end: Cycle,
+        ended_before: Cycle,
         mut deliver: impl FnMut(Cycle, SmId, Block),
     ) -> Result<(), SourceError> {
+        let end = ended_before + self.latency;
         loop {
             let now = self.next_event();
             if now >= end {

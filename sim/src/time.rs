@@ -18,6 +18,11 @@ impl Cycle {
         Self(self.0 + 1)
     }
 
+    /// Never stays never.
+    pub(crate) fn saturating_add(self, span: Cycles) -> Self {
+        Self(self.0.saturating_add(span.0.into()))
+    }
+
     /// Moves this earlier, if `other` is.
     #[inline]
     pub(crate) fn advance_to(&mut self, other: Self) {

@@ -54,10 +54,9 @@ impl<'a> MemorySystem<'a> {
         }
     }
 
-    /// The shortest delay of a message that goes against the order of [`run_until`](Self::run_until).
-    pub(crate) fn least_delay(&self) -> Cycles {
-        let links = self.links.iter().map(PartitionLink::latency);
-        links.fold(self.gpcs[0].latency().min(self.channels[0].latency()), Cycles::min)
+    /// The least delay between an SM and L2, each way.
+    pub(crate) fn latency(&self) -> Cycles {
+        self.gpcs[0].latency()
     }
 
     pub(crate) fn send(&mut self, sent: Cycle, request: Request) {
@@ -65,22 +64,40 @@ impl<'a> MemorySystem<'a> {
     }
 
     pub(crate) fn next_event(&self) -> Cycle {
-        let gpcs = self.gpcs.iter().map(Gpc::next_event);
+        self.gpcs.iter().map(Gpc::next_event).fold(self.next_event_beyond_network(), Cycle::min)
+    }
+
+    fn next_event_beyond_network(&self) -> Cycle {
         let slices = self.slices.iter().map(Slice::next_event);
         let links = self.links.iter().map(|link| link.inbox.next_arrival());
         let channels = self.channels.iter().map(Channel::next_event);
-        gpcs.chain(slices).chain(links).chain(channels).fold(Cycle::NEVER, Cycle::min)
+        slices.chain(links).chain(channels).fold(Cycle::NEVER, Cycle::min)
     }
 
-    pub(crate) fn run_until(&mut self, end: Cycle, mut reply: impl FnMut(Cycle, Request)) {
-        let Self { map, gpcs, slices, links, channels, stats } = self;
+    /// Takes every request sent before `sent_before`, and gives every reply that arrives within a
+    /// round trip of that. So L2 runs ahead of the SMs by the network's latency.
+    pub(crate) fn run(&mut self, sent_before: Cycle, mut reply: impl FnMut(Cycle, Request)) {
+        let Self { map, gpcs, slices, .. } = self;
         for (id, gpc) in gpcs.iter_mut().enumerate() {
             let partition = map.partition_of_gpc(id);
-            gpc.forward_requests(end, |arrival, request| {
+            gpc.forward_requests(sent_before, |arrival, request| {
                 slices[map.slice_of(request.access.line, partition)]
                     .deliver_request(arrival, id, request);
             });
         }
+        let end = sent_before + self.latency();
+        let links = self.links.iter().map(PartitionLink::latency);
+        let window = links.fold(self.channels[0].latency(), Cycles::min);
+        let mut now = self.next_event_beyond_network();
+        while now < end {
+            now = end.min(now + window);
+            self.run_beyond_network(now);
+        }
+        self.gpcs.iter_mut().for_each(|gpc| gpc.forward_replies(end, &mut reply));
+    }
+
+    fn run_beyond_network(&mut self, end: Cycle) {
+        let Self { map, gpcs, slices, links, channels, stats } = self;
         for (id, slice) in slices.iter_mut().enumerate() {
             slice.run_until(end, stats, &mut |at, message| match message {
                 Outgoing::ToSm(request) => {
@@ -107,7 +124,6 @@ impl<'a> MemorySystem<'a> {
                 slices[usize::from(transfer.slice)].deliver_transfer(arrival, id, transfer);
             });
         }
-        gpcs.iter_mut().for_each(|gpc| gpc.forward_replies(end, &mut reply));
     }
 
     pub(crate) fn into_stats(self) -> Stats {

@@ -3,13 +3,13 @@
 mod op;
 mod timing;
 
-use cyclewarp_configs::{Dependences, GpuConfig, Unit};
+use cyclewarp_configs::{Dependences, GpuConfig};
 use cyclewarp_isa::{Instruction, InstructionId, Launch, OpClass, Program};
 
 pub(crate) use op::{BankCounts, Effect, MAX_BANKS, Op, RegisterRead};
 pub(crate) use timing::Timing;
 
-use crate::sm::{Queue, ScoreboardUse};
+use crate::sm::{Queue, ScoreboardUse, UnitId};
 use crate::{Occupancy, SimError, Stall};
 
 /// There is at most one for each class, and one more for memory.
@@ -19,8 +19,8 @@ pub(crate) const MAX_ROUTES: usize = 20;
 /// instruction, so one test of a unit serves all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Route {
-    /// First choice first. None needs only an issue slot.
-    pub(crate) units: Option<[Unit; 2]>,
+    /// First choice first.
+    pub(crate) units: [UnitId; 2],
     /// The stall of a warp that finds them taken.
     pub(crate) throttle: Stall,
 }
@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
                 routes.push(route);
                 routes.len() - 1
             });
-            let queue = route.units.and_then(|[unit, _]| Queue::of(unit));
+            let queue = Queue::of(route.units[0]);
             Ok(Op::new(instruction, program.arch, config, index as u8, queue, timing))
         });
         let ops = ops.collect::<Result<_, SimError>>()?;

@@ -5,6 +5,7 @@ use cyclewarp_isa::{AccessKind, Instruction, LANES, MemoryAccess, OpClass, Regis
 
 use super::Route;
 use crate::Stall;
+use crate::sm::UnitId;
 
 /// `LDSM.2` and `.4` take this much longer than an `LDS` of their size (artifact).
 const WIDE_MATRIX_LOAD: u32 = 2;
@@ -26,11 +27,12 @@ pub(crate) struct Timing {
 /// The instruction's route and timing, or the end of a sentence that says what the GPU lacks.
 pub(super) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route, Timing), String> {
     let sm = &config.sm;
-    let on = |unit, throttle| Route { units: Some([unit; 2]), throttle };
+    let on = |unit, throttle| Route { units: [UnitId::of(unit); 2], throttle };
     match instruction.class() {
-        OpClass::IssueOnly => {
-            Ok((Route { units: None, throttle: Stall::DispatchStall }, Timing::default()))
-        }
+        OpClass::IssueOnly => Ok((
+            Route { units: [UnitId::NONE; 2], throttle: Stall::DispatchStall },
+            Timing::default(),
+        )),
         OpClass::Tensor => {
             Ok((on(Unit::Tensor, Stall::MathPipeThrottle), tensor(instruction, sm)?))
         }
@@ -89,7 +91,7 @@ fn from_table(
     } else {
         Stall::MathPipeThrottle
     };
-    Ok((Route { units: Some([first, second]), throttle }, timing))
+    Ok((Route { units: [first, second].map(UnitId::of), throttle }, timing))
 }
 
 fn tensor(instruction: &Instruction, sm: &SmConfig) -> Result<Timing, String> {

@@ -51,6 +51,17 @@ impl InstructionBuffer {
         }
     }
 
+    #[inline]
+    fn next_line(&self) -> u32 {
+        (self.first + self.length) / INSTRUCTIONS_PER_LINE
+    }
+
+    #[inline]
+    fn push(&mut self, ready_at: Cycle) {
+        self.ready_at[slot(self.first + self.length)] = ready_at;
+        self.length += 1;
+    }
+
     /// Drops the issued instruction. False if the warp goes on elsewhere.
     #[inline]
     pub(super) fn advance(&mut self, next_position: u32) -> bool {
@@ -93,6 +104,8 @@ fn slot(position: u32) -> usize {
 pub(super) struct Fetch {
     /// The warps with a free entry.
     pub(super) hungry: WarpSet,
+    /// The first cycle whose fetch has not been made.
+    free_at: Cycle,
     entries: u32,
     cache: InstructionCache,
     /// The line in device memory at which the code starts.
@@ -104,10 +117,27 @@ impl Fetch {
         let config = &plan.config.sm;
         Self {
             hungry: WarpSet::default(),
+            free_at: Cycle(0),
             entries: config.fetch.buffer,
             cache: InstructionCache::new(sub_core, config),
             first_line: plan.launch.code_address / LINE_BYTES,
         }
+    }
+
+    /// The warp that has just issued gets the next cycle's fetch. If that needs no look-up, it is
+    /// made at once, so that the sub-core need not wake for it.
+    #[inline]
+    pub(super) fn follow_issue(&mut self, now: Cycle, warp: u8, buffer: &mut InstructionBuffer) {
+        if buffer.hit_line == Some(buffer.next_line()) {
+            buffer.push(now.next() + FETCH_TO_ISSUE);
+            self.free_at = now + Cycles(2);
+        }
+        self.hungry.set(warp, buffer.length < self.entries);
+    }
+
+    #[inline]
+    pub(super) fn next_slot(&self, now: Cycle) -> Cycle {
+        if self.hungry.is_empty() { Cycle::NEVER } else { self.free_at.max(now.next()) }
     }
 }
 
@@ -116,14 +146,13 @@ impl SubCore {
     #[inline]
     pub(super) fn fetch_stage<P: Probe>(&mut self, now: Cycle, shared: &mut Shared<'_, P>) -> bool {
         let fetch = &mut self.fetch;
-        if !fetch.hungry.is_empty() {
+        if !fetch.hungry.is_empty() && fetch.free_at <= now {
             let mut by_priority = self.issue.last.iter().chain(&self.youngest_first);
             let index = *by_priority
                 .find(|&&warp| fetch.hungry.contains(warp))
                 .expect("hungry warps are resident");
             let buffer = &mut self.warps[usize::from(index)].buffer;
-            let position = buffer.first + buffer.length;
-            let line = position / INSTRUCTIONS_PER_LINE;
+            let line = buffer.next_line();
             let hit = buffer.hit_line == Some(line)
                 || fetch.cache.fetch(
                     fetch.first_line + u64::from(line),
@@ -131,14 +160,11 @@ impl SubCore {
                     &mut shared.stats,
                 );
             buffer.hit_line = hit.then_some(line);
-            buffer.ready_at[slot(position)] = if hit { now + FETCH_TO_ISSUE } else { Cycle::NEVER };
-            buffer.length += 1;
+            buffer.push(if hit { now + FETCH_TO_ISSUE } else { Cycle::NEVER });
             if buffer.length == 1 && hit {
                 self.alarms.set(now, now + FETCH_TO_ISSUE, index);
             }
-            if buffer.length == fetch.entries {
-                fetch.hungry.remove(index);
-            }
+            fetch.hungry.set(index, buffer.length < fetch.entries);
         }
         fetch.cache.prefetch(&mut shared.l1i, &mut shared.stats)
     }

@@ -8,6 +8,7 @@ use cyclewarp_configs::Cycles;
 use super::Sm;
 use super::event::Event;
 use super::unit_queue::{Queue, Queued};
+use crate::bits::ones;
 use crate::{Cycle, Probe};
 
 #[derive(Clone, Copy)]
@@ -15,7 +16,9 @@ struct Arbiter {
     /// No queue can be granted before this.
     due: Cycle,
     free_at: Cycle,
-    next_sub_core: usize,
+    next_sub_core: u8,
+    /// Bit n is set while the queue of sub-core n holds anything.
+    waiting: u8,
 }
 
 pub(super) struct Arbiters {
@@ -25,8 +28,15 @@ pub(super) struct Arbiters {
 
 impl Arbiters {
     pub(super) fn new() -> Self {
-        let idle = Arbiter { due: Cycle::NEVER, free_at: Cycle(0), next_sub_core: 0 };
+        let idle = Arbiter { due: Cycle::NEVER, free_at: Cycle(0), next_sub_core: 0, waiting: 0 };
         Self { by_queue: [idle; Queue::ALL.len()], next_due: Cycle::NEVER }
+    }
+
+    /// A sub-core has queued an instruction, and its oldest is ready at `at`.
+    #[inline]
+    pub(super) fn queued(&mut self, queue: Queue, sub_core: u8, at: Cycle) {
+        self.by_queue[queue as usize].waiting |= 1 << sub_core;
+        self.expect(queue, at);
     }
 
     /// One of these queues may be able to go on at `at`.
@@ -66,16 +76,20 @@ impl<P: Probe> Sm<'_, P> {
         }
         let mut arbiter = self.shared.arbiters.by_queue[queue as usize];
         let mut due = Cycle::NEVER;
-        for index in (arbiter.next_sub_core..self.sub_cores.len()).chain(0..arbiter.next_sub_core) {
+        let first = arbiter.next_sub_core;
+        for turn in ones(arbiter.waiting.rotate_right(first.into()).into()) {
+            let index = (usize::from(first) + turn) % u8::BITS as usize;
             if arbiter.free_at <= now
                 && let Some(granted) = self.take_head(now, index, queue)
             {
                 let busy = self.start(now, index, queue, granted);
                 if busy > Cycles(0) {
-                    (arbiter.free_at, arbiter.next_sub_core) = (now + busy, index + 1);
+                    (arbiter.free_at, arbiter.next_sub_core) = (now + busy, index as u8 + 1);
                 }
             }
-            due.advance_to(self.sub_cores[index].queues.get_mut(queue).head_ready_at());
+            let ready_at = self.sub_cores[index].queues.get_mut(queue).head_ready_at();
+            arbiter.waiting &= !(u8::from(ready_at == Cycle::NEVER) << index);
+            due.advance_to(ready_at);
         }
         arbiter.due = due.max(arbiter.free_at).max(now.next());
         self.shared.arbiters.by_queue[queue as usize] = arbiter;
@@ -101,7 +115,9 @@ impl<P: Probe> Sm<'_, P> {
         if was_full {
             let credit = unit_queue.next_credit();
             sub_core.units.set_free_at(queue.unit(), credit);
-            sub_core.tick_by(credit);
+            if sub_core.issue.has_ready_warps() {
+                sub_core.tick_by(credit);
+            }
         }
         head
     }

@@ -48,6 +48,11 @@ impl Issue {
         self.wanted_routes |= 1 << route;
     }
 
+    #[inline]
+    pub(super) fn has_ready_warps(&self) -> bool {
+        self.wanted_routes != 0
+    }
+
     /// The warp is no longer ready.
     #[inline]
     pub(super) fn withdraw(&mut self, warp: u8, route: u8) {
@@ -69,19 +74,15 @@ impl SubCore {
             return (Slot::WarpsStalled, Cycle::NEVER);
         }
         let this_cycle = || now..now.next();
-        let (mut eligible, mut first_free) = (WarpSet::default(), Cycle::NEVER);
+        let mut eligible = WarpSet::default();
         for index in ones(self.issue.wanted_routes) {
             let (route, ready) = (shared.plan.routes[index], self.issue.ready[index]);
-            let free_at = self.units.free_at(route);
-            if free_at <= now {
-                eligible = eligible | ready;
-            } else {
-                first_free.advance_to(free_at);
-                self.charge(ready, route.throttle, this_cycle(), shared);
-            }
+            let served = ready.only_if(self.units.free_at(route) <= now);
+            eligible = eligible | served;
+            self.charge(ready - served, route.throttle, this_cycle(), shared);
         }
         if eligible.is_empty() {
-            return (Slot::UnitBusy, first_free);
+            return (Slot::UnitBusy, self.first_free(shared));
         }
 
         let (outcome, others) = match self.choose(now, &mut eligible, shared) {
@@ -92,7 +93,14 @@ impl SubCore {
             Err(outcome) => (outcome, Stall::DispatchStall),
         };
         self.charge(eligible, others, this_cycle(), shared);
-        (outcome, if self.issue.wanted_routes == 0 { Cycle::NEVER } else { now.next() })
+        (outcome, self.first_free(shared).max(now.next()))
+    }
+
+    /// When the unit of some ready warp is free.
+    #[inline]
+    fn first_free<P>(&self, shared: &Shared<'_, P>) -> Cycle {
+        let free_at = |index| self.units.free_at(shared.plan.routes[index]);
+        ones(self.issue.wanted_routes).map(free_at).fold(Cycle::NEVER, Cycle::min)
     }
 
     /// Takes the warp that issues out of `eligible`, and any whose constant operand misses.

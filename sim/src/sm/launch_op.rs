@@ -106,7 +106,7 @@ impl SubCore {
         let unit_queue = self.queues.get_mut(queue);
         unit_queue.push(Queued { op: issued, issued_at: now, timing, work });
         self.units.set_free_at(queue.unit(), unit_queue.next_credit());
-        shared.arbiters.expect(queue, unit_queue.head_ready_at());
+        shared.arbiters.queued(queue, self.index, unit_queue.head_ready_at());
     }
 
     fn synchronise<P: Probe>(
@@ -145,24 +145,23 @@ impl SubCore {
         shared: &mut Shared<'_, P>,
     ) {
         let warp = &mut self.warps[usize::from(index)];
-        warp.not_before = now + op.distance;
-        (warp.stall, warp.stalled_since) = (Some(Stall::Wait), now.next());
-        self.alarms.set(now, warp.not_before, index);
         warp.advance(&mut shared.failure);
         if warp.has_exited {
             self.fetch.hungry.remove(index);
             shared.blocks.warp_exited(now, warp.block, warp.number, &mut shared.events);
-            return;
-        }
-        let position = shared.plan.op(warp.step.instruction).position;
-        if warp.buffer.advance(position) {
-            self.fetch.hungry.insert(index);
         } else {
-            let resumes_at = now + shared.plan.config.sm.fetch.redirect;
-            warp.buffer.redirect(position, resumes_at);
-            self.fetch.hungry.remove(index);
-            self.alarms.set(now, resumes_at, index);
-            shared.stats.count(Counter::TakenBranches);
+            let next = shared.plan.op(warp.step.instruction);
+            warp.route = next.route;
+            if warp.buffer.advance(next.position) {
+                self.fetch.follow_issue(now, index, &mut warp.buffer);
+            } else {
+                let resumes_at = now + shared.plan.config.sm.fetch.redirect;
+                warp.buffer.redirect(next.position, resumes_at);
+                self.fetch.hungry.remove(index);
+                self.alarms.set(now, resumes_at, index);
+                shared.stats.count(Counter::TakenBranches);
+            }
         }
+        self.start_stall_count(now, index, op.distance, shared);
     }
 }

@@ -18,6 +18,7 @@ mod l1_instruction;
 mod launch_op;
 mod memory_unit;
 mod policy;
+mod readiness;
 mod register_cache;
 mod register_ports;
 mod report;
@@ -42,6 +43,7 @@ pub(crate) use constant_cache::ConstantLine;
 pub(crate) use scoreboard::ScoreboardUse;
 pub use traffic::Traffic;
 pub(crate) use unit_queue::Queue;
+pub(crate) use units::UnitId;
 
 use crate::calendar::Calendar;
 use crate::memory::{Purpose, Request, SmPort};

@@ -50,17 +50,20 @@ impl ReadPorts {
         stats: &mut Stats,
     ) -> Cycle {
         let (ports, banks) = (self.ports, &mut self.banks[..self.bank_count]);
+        // More reads than a window holds start in it, and run over.
+        let end_of = |(bank, &count): (&Bank, &u8)| {
+            u64::from(count > 0)
+                * (bank.next_turn + u64::from(count).min(u64::from(window.0) * ports))
+        };
+        let end = banks.iter().zip(reads).map(end_of).fold(0, u64::max);
         let mut granted = attempt;
-        for (bank, &count) in banks.iter().zip(reads) {
-            // More reads than a window holds start in it, and run over.
-            let end = bank.next_turn + u64::from(count).min(u64::from(window.0) * ports);
-            while count > 0 && end > (granted + window).next().0 * ports {
-                granted = granted.next();
-            }
+        while end > (granted + window).next().0 * ports {
+            granted = granted.next();
         }
-        for (bank, &count) in banks.iter_mut().zip(reads).filter(|&(_, &count)| count > 0) {
+        for (bank, &count) in banks.iter_mut().zip(reads) {
             let turn = bank.next_turn.max(granted.next().0 * ports);
-            bank.next_turn = turn + u64::from(count);
+            bank.next_turn =
+                std::hint::select_unpredictable(count > 0, turn + u64::from(count), bank.next_turn);
             bank.reservations.slide_to((now - HISTORY).0 * ports);
             bank.reservations.take(turn, count);
             stats.add(Counter::RegisterBankReads, count);
@@ -79,22 +82,16 @@ impl ReadPorts {
     ) -> bool {
         let oldest = now - HISTORY;
         let turns = (issued + ISSUE_TO_READ).max(oldest).0 * self.ports..now.0 * self.ports;
-        let mut used = [Reservations::default(); MAX_BANKS];
-        for ((bank, &count), used) in self.banks[..self.bank_count].iter().zip(reads).zip(&mut used)
-        {
-            *used = bank.reservations;
-            used.slide_to(oldest.0 * self.ports);
-            for _ in 0..count.min(HISTORY.0 as u8) {
-                let turn = used.first_free(turns.start);
-                if turn >= turns.end {
-                    return false;
-                }
-                used.take(turn, 1);
-            }
+        let after_reading = |bank: &mut Bank, count: u8| {
+            bank.reservations.slide_to(oldest.0 * self.ports);
+            bank.reservations.with_free_taken(turns.clone(), count.min(HISTORY.0 as u8))
+        };
+        let banks = &mut self.banks[..self.bank_count];
+        if !banks.iter_mut().zip(reads).all(|(bank, &count)| after_reading(bank, count).is_some()) {
+            return false;
         }
-        for ((bank, &count), used) in self.banks[..self.bank_count].iter_mut().zip(reads).zip(used)
-        {
-            bank.reservations = used;
+        for (bank, &count) in banks.iter_mut().zip(reads) {
+            bank.reservations = after_reading(bank, count).unwrap_or(bank.reservations);
             stats.add(Counter::RegisterBankReads, count);
         }
         true

@@ -18,7 +18,7 @@ use super::result_queue::ResultQueue;
 use super::scoreboard::Scoreboard;
 use super::unit_queue::UnitQueues;
 use super::units::Units;
-use super::warp::{ConstantOperand, Readiness, Warp};
+use super::warp::{ConstantOperand, Warp};
 use crate::plan::{Effect, Plan};
 use crate::{Counter, Cycle, Probe, Slot, Stall, WarpId};
 
@@ -81,8 +81,8 @@ impl SubCore {
             (outcome, next) = self.issue_stage(now, shared);
             self.account(outcome, now..now.next(), shared);
         }
-        let is_fetching = fetch_goes_on || !self.fetch.hungry.is_empty();
-        self.next_tick = if is_fetching { now.next() } else { next.min(self.alarms.next(now)) };
+        let next_fetch = if fetch_goes_on { now.next() } else { self.fetch.next_slot(now) };
+        self.next_tick = next.min(next_fetch).min(self.alarms.next(now));
     }
 
     /// Charges the cycles of a sleep, during which nothing changed.
@@ -113,53 +113,6 @@ impl SubCore {
     #[inline]
     pub(super) fn id_of(&self, warp: u8) -> WarpId {
         WarpId { sub_core: self.index, index: warp }
-    }
-
-    /// Finds out why a warp cannot issue, and arranges to look again when that can have changed.
-    #[inline]
-    fn examine<P: Probe>(&mut self, now: Cycle, index: u8, shared: &mut Shared<'_, P>) {
-        let id = self.id_of(index);
-        let warp = &mut self.warps[usize::from(index)];
-        if warp.source.is_none() {
-            return;
-        }
-        match warp.buffer.resume(now) {
-            Some(at) if at <= now => self.fetch.hungry.insert(index),
-            Some(at) => self.alarms.set(now, at, index),
-            None => {}
-        }
-        let readiness = warp.readiness(now, shared.plan);
-        let (stall, until) = match readiness {
-            Readiness::Stalled(reason, until) => (Some(reason), until),
-            _ if warp.counters.is_rising(now) => (None, now.next()),
-            _ => (None, Cycle::NEVER),
-        };
-        if stall != warp.stall {
-            let since = std::mem::replace(&mut warp.stalled_since, now);
-            match std::mem::replace(&mut warp.stall, stall) {
-                Some(reason) => {
-                    shared.stats.add(reason, now - since);
-                    shared.report_stall(
-                        id,
-                        warp.step.instruction,
-                        reason,
-                        since..now,
-                        warp.woken_by,
-                    );
-                }
-                None => self.issue.withdraw(index, shared.plan.op(warp.step.instruction).route),
-            }
-            if readiness == Readiness::Ready {
-                self.issue.offer(index, shared.plan.op(warp.step.instruction).route);
-            }
-        }
-        warp.woken_by = None;
-        warp.needs_event = stall.is_some() && until == Cycle::NEVER;
-        if readiness == Readiness::Ended {
-            self.end_warp(now, index, shared);
-        } else if until != Cycle::NEVER {
-            self.alarms.set(now, until, index);
-        }
     }
 
     /// From outside this sub-core's own cycle, and before it: has a warp looked at in cycle `at`.
@@ -206,8 +159,9 @@ impl SubCore {
         if warp.has_exited {
             shared.blocks.warp_exited(now, block, number, &mut shared.events);
         } else {
-            warp.buffer =
-                InstructionBuffer::starting_at(shared.plan.op(warp.step.instruction).position);
+            let first = shared.plan.op(warp.step.instruction);
+            (warp.buffer, warp.route) =
+                (InstructionBuffer::starting_at(first.position), first.route);
             self.fetch.hungry.insert(index);
         }
         self.youngest_first.insert(0, index);
@@ -215,7 +169,7 @@ impl SubCore {
         shared.stats.count(Counter::Warps);
     }
 
-    fn end_warp<P: Probe>(&mut self, now: Cycle, index: u8, shared: &mut Shared<'_, P>) {
+    pub(super) fn end_warp<P: Probe>(&mut self, now: Cycle, index: u8, shared: &mut Shared<'_, P>) {
         shared.probe.warp_ended(now, self.id_of(index));
         let warp = &mut self.warps[usize::from(index)];
         warp.source = None;
@@ -266,9 +220,8 @@ impl SubCore {
             warp.counters.lower(counter);
             shared.probe.counter_moved(now, done.warp, counter, false);
         }
-        if warp.needs_event {
-            warp.woken_by = Some(done.instruction);
-            self.wake(now, now, done.warp.index);
+        if self.wake_if_changed(now, done.warp.index, shared) && P::LISTENS {
+            self.warps[usize::from(done.warp.index)].woken_by = Some(done.instruction);
         }
     }
 

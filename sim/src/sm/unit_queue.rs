@@ -9,6 +9,7 @@ use cyclewarp_configs::{Cycles, QueueConfig, QueuesConfig, Unit};
 
 use super::async_copy::Group;
 use super::event::InFlight;
+use super::units::UnitId;
 use crate::Cycle;
 use crate::memory::{LineAccess, RequestKind};
 use crate::plan::Timing;
@@ -25,8 +26,8 @@ impl Queue {
     pub(super) const ALL: [Self; 4] =
         [Self::Special, Self::SharedFp64, Self::ToUniform, Self::Memory];
 
-    pub(crate) fn of(unit: Unit) -> Option<Self> {
-        Self::ALL.into_iter().find(|queue| queue.unit() == unit)
+    pub(crate) fn of(unit: UnitId) -> Option<Self> {
+        Self::ALL.into_iter().find(|queue| UnitId::of(queue.unit()) == unit)
     }
 
     #[inline]

@@ -33,9 +33,11 @@ pub(super) enum ConstantOperand {
 pub(super) struct Warp {
     /// Its next step; once it has exited, its last.
     pub(super) step: Step,
+    pub(super) route: u8,
     pub(super) has_exited: bool,
-    /// When its stall count runs out.
+    /// When its stall count runs out, and whether nothing else holds it.
     pub(super) not_before: Cycle,
+    pub(super) is_cleared: bool,
     /// A barrier, fence or constant miss, or its block's set-up, and when that ends.
     pub(super) hold: Option<(Stall, Cycle)>,
     pub(super) constant: ConstantOperand,
@@ -88,11 +90,9 @@ impl Warp {
         self.cursor.advance(&self.chunk)
     }
 
-    #[inline]
+    /// As of a cycle in which its stall count has run out.
+    #[inline(always)]
     pub(super) fn readiness(&mut self, now: Cycle, plan: &Plan<'_>) -> Readiness {
-        if now < self.not_before {
-            return Readiness::Stalled(Stall::Wait, self.not_before);
-        }
         match self.hold {
             Some((reason, until)) if now < until => return Readiness::Stalled(reason, until),
             Some((Stall::Membar, _)) if self.stores > 0 => {

@@ -20,6 +20,17 @@ impl WarpSet {
     }
 
     #[inline]
+    pub(super) fn set(&mut self, warp: u8, is_member: bool) {
+        self.0 = self.0 & !(1 << warp) | u64::from(is_member) << warp;
+    }
+
+    /// Itself or the empty set, without a branch for the host to mispredict.
+    #[inline]
+    pub(super) fn only_if(self, condition: bool) -> Self {
+        std::hint::select_unpredictable(condition, self, Self(0))
+    }
+
+    #[inline]
     pub(super) fn contains(self, warp: u8) -> bool {
         self.0 >> warp & 1 == 1
     }
