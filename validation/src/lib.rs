@@ -1,1 +1,23 @@
-//! Compares the simulator with measured hardware.
+//! Compares the simulator with real GPUs, on launches that Nsight Compute measured.
+//!
+//! A [`Manifest`] lists the launches with their arguments, and [`validate`] replays them from
+//! their reports. What was measured never reaches the model: a replay is made of two texts, a
+//! launch file and a config, and neither is written from a measurement.
+
+mod corpus;
+mod counts;
+mod error;
+mod import;
+mod launch_file;
+mod manifest;
+mod outcome;
+mod replay;
+mod summary;
+
+pub use counts::{Agreement, PcDifference};
+pub use error::ValidationError;
+pub use import::import_config;
+pub use manifest::Manifest;
+pub use outcome::{Outcome, Status};
+pub use replay::{Options, validate};
+pub use summary::Validation;

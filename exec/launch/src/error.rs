@@ -7,27 +7,43 @@ use cyclewarp_traces::TraceError;
 
 /// An input that cannot be opened or run. Its text names the file and, where it can, the line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InputError(String);
+pub struct InputError {
+    text: String,
+    unsupported: bool,
+}
 
 impl InputError {
+    /// Whether the input is sound, and needs something that the executor does not implement.
+    pub fn is_unsupported(&self) -> bool {
+        self.unsupported
+    }
+
+    pub(crate) fn unsupported_if(self, unsupported: bool) -> Self {
+        Self { unsupported, ..self }
+    }
+
+    fn new(text: String) -> Self {
+        Self { text, unsupported: false }
+    }
+
     pub(crate) fn in_file(path: &Path, message: impl fmt::Display) -> Self {
-        Self(format!("{}: {message}", path.display()))
+        Self::new(format!("{}: {message}", path.display()))
     }
 
     pub(crate) fn at(path: &Path, line: usize, message: impl fmt::Display) -> Self {
-        Self(format!("{}:{line}: {message}", path.display()))
+        Self::new(format!("{}:{line}: {message}", path.display()))
     }
 }
 
 impl From<TraceError> for InputError {
     fn from(error: TraceError) -> Self {
-        Self(error.to_string())
+        Self::new(error.to_string())
     }
 }
 
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }
 

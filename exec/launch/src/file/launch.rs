@@ -114,7 +114,8 @@ impl<'a> Template<'a> {
             if setup.cluster().is_some_and(|cluster| cluster.volume() > 1) {
                 return Err(blame(
                     "this launch has thread-block clusters, which are not supported".into(),
-                ));
+                )
+                .unsupported_if(true));
             }
             (
                 code.module_of(&setup, toolchain).map_err(blame)?,

@@ -88,9 +88,9 @@ impl Array {
 
 /// The dictionary, and where it ends. Versions 2 and 3 have a longer length field.
 fn header_text(start: &[u8]) -> Option<(&str, u64)> {
-    let (length, rest) = match start.strip_prefix(MAGIC)? {
-        &[1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-        &[2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+    let (length, rest) = match *start.strip_prefix(MAGIC)? {
+        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
         _ => return None,
     };
     let text = str::from_utf8(rest.get(..length as usize)?).ok()?;

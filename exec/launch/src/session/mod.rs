@@ -120,6 +120,7 @@ impl<'a> Session<'a> {
         });
         outcome.map_err(|error| {
             InputError::at(&self.file.path, *line, format!("launch {}: {error}", index + 1))
+                .unsupported_if(matches!(error, exec::Error::Unsupported { .. }))
         })
     }
 

@@ -1,0 +1,137 @@
+//! Makes a config for the card that a report was recorded on.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use cyclewarp_configs::{Bytes, GpuConfig, Resolved, default_preset, preset_names};
+use cyclewarp_traces::nsight::{Device, ProfiledLaunch, Report, Setup};
+
+use crate::ValidationError;
+
+const ATTRIBUTE: &str = "published: device attributes";
+const COUNTED: &str = "measured: unit counters";
+const NO_OVERRIDES: &[&str] = &[];
+
+/// Products whose L2 does not slow down with the SMs under the profiler's clock lock, and its MHz
+/// there: `lts__cycles_elapsed` in public reports of a T4 and a GH200.
+const LOCKED_L2_MHZ: [(&str, f64); 4] =
+    [("t4", 855.0), ("gh200", 1703.0), ("h100-sxm", 1703.0), ("h200", 1703.0)];
+
+/// A config file for the card of an Nsight Compute report: the nearest preset, with the report's
+/// device attributes and clocks.
+pub fn import_config(report: &Path) -> Result<String, ValidationError> {
+    let launches =
+        Report::open(report).map_err(|error| ValidationError(error.to_string()))?.launches;
+    // The clocks of a short launch are inexact.
+    let duration =
+        |launch: &&ProfiledLaunch| launch.measured.metrics.count("gpu__time_duration.sum");
+    let longest = launches.iter().max_by_key(duration).expect("a report has a launch");
+    let blame = |why: String| ValidationError::new(report.display(), why);
+    let text = config_of(&longest.setup).map_err(blame)?;
+    Resolved::parse("its config", &text, NO_OVERRIDES).map_err(|error| blame(error.to_string()))?;
+    Ok(text)
+}
+
+/// The config of one launch's card and clocks.
+pub(crate) fn config_of(Setup { device, clocks, .. }: &Setup) -> Result<String, String> {
+    let arch = device.arch()?;
+    let attribute = |name| device.attributes.count(name).filter(|&value| value > 0);
+    let sms =
+        attribute("multiprocessor_count").ok_or("the report does not give the number of SMs")?;
+    let nearest = nearest_preset(device)?;
+    let preset = nearest.config();
+    let mut lines = Lines::default();
+
+    lines.set("sm.count", Some(sms), ATTRIBUTE);
+    lines.set("sm.warps", attribute("max_warps_per_multiprocessor"), ATTRIBUTE);
+    lines.set("sm.blocks", attribute("limits_max_cta_per_sm"), ATTRIBUTE);
+    lines.set("sm.registers", attribute("max_registers_per_multiprocessor"), ATTRIBUTE);
+
+    let highest = |name| attribute(name).map(|khz| khz as f64 / 1e3);
+    let unprofiled = "assumed: the card's highest, since the report has no such clock";
+    lines.clock("clocks.core", clocks.sm_mhz, "measured: under the profiler");
+    lines.clock("clocks.core", highest("max_gpu_frequency_khz"), unprofiled);
+    let core_mhz = clocks.sm_mhz.or(highest("max_gpu_frequency_khz"));
+    let same_sms = sms == u64::from(preset.sm.count);
+    let locked = LOCKED_L2_MHZ.iter().find(|(name, _)| same_sms && *name == nearest.name());
+    let in_ratio =
+        core_mhz.map(|core| core * preset.clocks.l2.hertz() / preset.clocks.core.hertz());
+    lines.clock("clocks.l2", clocks.l2_mhz, "measured: under the profiler");
+    let locked =
+        locked.map(|&(_, mhz)| mhz).filter(|&mhz| in_ratio.is_some_and(|scaled| scaled < mhz));
+    lines.clock("clocks.l2", locked, "assumed: as profiled on other such cards");
+    lines.clock("clocks.l2", in_ratio, "assumed: the preset's ratio to the core clock");
+    lines.clock("clocks.dram", clocks.dram_mhz, "measured: under the profiler");
+    lines.clock("clocks.dram", highest("max_mem_frequency_khz"), unprofiled);
+
+    let gpcs = sms.saturating_mul(preset.network.gpcs.into()).div_ceil(preset.sm.count.into());
+    lines.set("network.gpcs", device.gpcs, COUNTED);
+    lines.set("network.gpcs", Some(gpcs), "assumed: the preset's SMs per GPC");
+    // The attribute `l2s_count` includes the slices that are disabled.
+    let l2_bytes = attribute("l2_cache_size");
+    let slices =
+        l2_bytes.map(|bytes| bytes.div_ceil(preset.l2.size.0 / u64::from(preset.l2.slices)));
+    lines.set("l2.size", l2_bytes.map(|bytes| format!("\"{}\"", Bytes(bytes))), ATTRIBUTE);
+    lines.set("l2.slices", device.l2_slices, COUNTED);
+    lines.set("l2.slices", slices, "derived: slices of the preset's size");
+    if let Some(bits) = attribute("fb_bus_width") {
+        let channels = bits / u64::from(preset.dram.channel_bits);
+        lines.set("dram.channels", Some(channels), &format!("derived: a bus of {bits} bits"));
+    }
+
+    let description = toml::Value::from(device.name().unwrap_or("A profiled GPU"));
+    Ok(format!(
+        "# From an Nsight Compute report. Its clocks are the profiler's, which are mostly below the\n\
+         # card's highest. To compare with the report, also set `launch.start = \"cold\"`.\n\
+         extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",
+        nearest.name()
+    ))
+}
+
+/// Of the presets of this architecture, a GeForce for a GeForce, since those have slower tensor
+/// cores; and then the most alike in size and memory.
+fn nearest_preset(device: &Device) -> Result<Resolved, String> {
+    let load = |name| Resolved::load(name, NO_OVERRIDES).expect("the presets are valid");
+    let default = load(default_preset(device.arch()?));
+    let distance = |preset: &GpuConfig| {
+        let pairs = [
+            ("multiprocessor_count", f64::from(preset.sm.count)),
+            ("l2_cache_size", preset.l2.size.0 as f64),
+            ("fb_bus_width", f64::from(preset.dram.channels * preset.dram.channel_bits)),
+            ("max_mem_frequency_khz", preset.clocks.dram.hertz() / 1e3),
+        ];
+        let apart =
+            |&(name, own): &(&str, f64)| Some((device.attributes.number(name)? / own).ln().abs());
+        let is_geforce = device.name().is_some_and(|name| name.contains("GeForce"));
+        let other_class = is_geforce != preset.description.contains("GeForce");
+        pairs.iter().filter_map(apart).sum::<f64>() + if other_class { 1e3 } else { 0.0 }
+    };
+    let arch = default.config().architecture;
+    let kin = preset_names().map(load).filter(|preset| preset.config().architecture == arch);
+    Ok(kin.min_by(|a, b| distance(a.config()).total_cmp(&distance(b.config()))).unwrap_or(default))
+}
+
+/// Settings with their sources. The first value that a key gets stands.
+#[derive(Default)]
+struct Lines(indexmap::IndexMap<&'static str, (String, String)>);
+
+impl Lines {
+    fn set(&mut self, key: &'static str, value: Option<impl Display>, source: &str) {
+        if let Some(value) = value {
+            self.0.entry(key).or_insert_with(|| (format!("{key} = {value}"), source.into()));
+        }
+    }
+
+    fn clock(&mut self, key: &'static str, mhz: Option<f64>, source: &str) {
+        self.set(key, mhz.map(|mhz| format!("\"{mhz:.0}MHz\"")), source);
+    }
+}
+
+impl Display for Lines {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let width = self.0.values().map(|(setting, _)| setting.len()).max().unwrap_or(0);
+        self.0
+            .values()
+            .try_for_each(|(setting, source)| writeln!(f, "{setting:width$}  # {source}"))
+    }
+}

@@ -1,0 +1,159 @@
+//! Writes a launch of the manifest as a launch file, so that it runs as a user's would.
+
+use std::fmt::Write;
+
+use crate::manifest::{Argument, Recipe};
+
+/// The file takes code and shape from `report`. An error says what it cannot express.
+pub(crate) fn launch_file(recipe: &Recipe, report: &str) -> Result<String, String> {
+    let args = recipe.args.as_deref().ok_or("the manifest does not give its arguments")?;
+    let mut writer = Writer { args, buffers: Vec::new() };
+    let values: Vec<_> = args.iter().map(|arg| writer.value(arg)).collect::<Result<_, _>>()?;
+    let mut text = format!("version = 1\ncode = {}\n\n[buffers]\n", toml::Value::from(report));
+    for (name, keys) in &writer.buffers {
+        let _ = writeln!(text, "{name} = {{ {keys} }}");
+    }
+    Ok(format!(
+        "{text}\n[[launch]]\nreport_id = {}\nargs = [{}]\n",
+        recipe.action,
+        values.join(", ")
+    ))
+}
+
+struct Writer<'a> {
+    args: &'a [Argument],
+    buffers: Vec<(String, String)>,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, argument: &Argument) -> Result<String, String> {
+        let Argument { name, r#type, .. } = argument;
+        match (r#type.as_str(), &argument.value) {
+            ("ptr", _) => self.pointer(argument),
+            ("struct", _) => self.structure(argument),
+            // TOML's integers end at 2^63, and expressions do not.
+            (_, Some(value)) if scalar_bytes(r#type).is_some() => {
+                Ok(format!("{{ {type} = \"{value}\" }}"))
+            }
+            (_, None) if scalar_bytes(r#type).is_some() => {
+                Err(format!("the manifest gives no value for `{name}`"))
+            }
+            _ => Err(format!(
+                "the argument `{name}` is a `{type}`, which launch files cannot describe"
+            )),
+        }
+    }
+
+    fn structure(&mut self, whole: &Argument) -> Result<String, String> {
+        let mut fields: Vec<_> = whole.fields.iter().collect();
+        fields.sort_by_key(|field| field.offset);
+        let (mut values, mut end) = (Vec::new(), 0);
+        let overlap =
+            || format!("the fields of `{}` overlap, are misaligned or pass its end", whole.name);
+        let pad = |from, to: u64| {
+            let gap = to.checked_sub(from).ok_or_else(overlap)?;
+            Ok::<_, String>((gap > 0).then(|| format!("{{ pad = {gap} }}")))
+        };
+        for field in fields {
+            let natural = scalar_bytes(&field.r#type).or((field.r#type == "ptr").then_some(8));
+            if natural.is_some_and(|size| field.offset % size != 0) {
+                return Err(overlap());
+            }
+            values.extend(pad(end, field.offset)?);
+            values.push(self.value(field)?);
+            end = field.offset.saturating_add(natural.or(field.size).ok_or_else(overlap)?);
+        }
+        values.extend(pad(end, whole.size.unwrap_or(end))?);
+        Ok(format!("[{}]", values.join(", ")))
+    }
+
+    fn pointer(&mut self, argument: &Argument) -> Result<String, String> {
+        let Argument { name, .. } = argument;
+        let bytes =
+            argument.bytes.ok_or_else(|| format!("the manifest gives no size for `{name}`"))?;
+        if bytes == 0 {
+            return Ok("{ u64 = 0 }".into());
+        }
+        let words = argument.fill.as_deref().unwrap_or("any");
+        let (scalar, fill) = self.fill(words).ok_or_else(|| {
+            format!("`{name}` is filled with \"{words}\", which is not a known fill")
+        })?;
+        let count = bytes.div_ceil(scalar_bytes(scalar).unwrap_or(1));
+        let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name = format!("p{}_{plain}", self.buffers.len());
+        self.buffers.push((name.clone(), format!("type = \"{scalar}\", shape = {count}, {fill}")));
+        Ok(format!("\"{name}\""))
+    }
+
+    /// The type and the keys for a description such as `uniform f32 in [-1,1]`.
+    fn fill<'w>(&self, description: &'w str) -> Option<(&'w str, String)> {
+        let words: Vec<_> =
+            description.split(|c| " ,[]()`".contains(c)).filter(|w| !w.is_empty()).collect();
+        let number = |word: &str| word.parse::<f64>().ok().filter(|number| number.is_finite());
+        let random =
+            |least: f64, most: f64| format!("fill = \"random\", min = {least:?}, max = {most:?}");
+        let (scalar, keys) = match words[..] {
+            ["any" | "output" | "zero"] => ("u8", "fill = \"zero\"".into()),
+            ["uniform", scalar, "in", least, most] => {
+                let is_open = description.ends_with(')') && !scalar.contains('f');
+                (scalar, random(number(least)?, number(most)? - f64::from(u8::from(is_open))))
+            }
+            ["uniform", scalar, "of", "moderate", "size", ..] => (scalar, random(-1.0, 1.0)),
+            ["normal", scalar, "mean", mean, "sd", deviation] => (
+                scalar,
+                format!(
+                    "fill = \"normal\", mean = {:?}, deviation = {:?}",
+                    number(mean)?,
+                    number(deviation)?
+                ),
+            ),
+            ["every", scalar, "equal", "to", name] => {
+                let named = self.args.iter().find(|argument| argument.name == name);
+                let value = named.and_then(|argument| argument.value.as_ref()?.as_f64());
+                (scalar, format!("value = {:?}", value.or_else(|| number(name))?))
+            }
+            _ => return None,
+        };
+        scalar_bytes(scalar).map(|_| (scalar, keys))
+    }
+}
+
+fn scalar_bytes(name: &str) -> Option<u64> {
+    let bits = ["i", "u", "f", "bf"].iter().find_map(|kind| name.strip_prefix(kind))?;
+    bits.parse::<u64>().ok().filter(|bits| [8, 16, 32, 64].contains(bits)).map(|bits| bits / 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Manifest;
+
+    #[test]
+    fn only_tensor_maps_keep_a_built_in_launch_from_being_written() {
+        let launches = Manifest::built_in().launches;
+        let texts = launches.iter().map(|case| launch_file(&case.recipe, "a \"b\".ncu-rep"));
+        let (written, refused): (Vec<_>, Vec<_>) = texts.partition(Result::is_ok);
+        assert_eq!((written.len(), refused.len()), (134, 9));
+        assert!(written.into_iter().flatten().all(|text| text.parse::<toml::Table>().is_ok()));
+        assert!(refused.into_iter().all(|why| why.unwrap_err().contains("tensor_map_ptr")));
+    }
+
+    #[test]
+    fn a_struct_keeps_its_offsets_and_its_size() {
+        let recipe = serde_json::json!({ "report": "r", "action": 3, "args": [
+            { "type": "struct", "offset": 0, "size": 32, "fields": [
+                { "name": "x.y", "type": "ptr", "offset": 16, "bytes": 64, "fill": "uniform i32 in [0,10)" },
+                { "type": "u8", "offset": 1, "value": 7 },
+            ] },
+        ] });
+        let text = launch_file(&serde_json::from_value(recipe).unwrap(), "r").unwrap();
+        assert!(
+            text.contains(r#"[[{ pad = 1 }, { u8 = "7" }, { pad = 14 }, "p0_x_y", { pad = 8 }]]"#),
+            "{text}"
+        );
+        assert!(
+            text.contains(r#"type = "i32", shape = 16, fill = "random", min = 0.0, max = 9.0"#),
+            "{text}"
+        );
+    }
+}
