@@ -3,6 +3,8 @@
 use cyclewarp_isa::{Chunk, Kernel, SourceError};
 use indexmap::IndexMap;
 
+use crate::store::drain;
+
 /// The counts of one or more kernels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -33,17 +35,11 @@ impl Census {
         let mut chunk = Chunk::default();
         while let Some(block) = kernel.steps.next_block()? {
             census.blocks += 1;
-            for mut warp in block.warps {
-                census.warps += 1;
-                loop {
-                    chunk.clear();
-                    warp.refill(&mut chunk)?;
-                    if chunk.is_empty() {
-                        break;
-                    }
-                    census.count(&chunk, &mut executions);
-                }
-            }
+            census.warps += block.warps.len() as u64;
+            drain(block, &mut chunk, |_, chunk| {
+                census.count(chunk, &mut executions);
+                Ok(())
+            })?;
         }
         let names = kernel.program.instructions.iter().map(|instruction| instruction.opcode.name());
         census.add_opcodes(names.zip(executions));

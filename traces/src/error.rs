@@ -16,6 +16,10 @@ impl TraceError {
         Self { path: path.into(), line: None, message: message.into() }
     }
 
+    pub(crate) fn unreadable(path: &Path, error: &std::io::Error) -> Self {
+        Self::in_file(path, format!("cannot read it: {error}"))
+    }
+
     pub(crate) fn at(path: &Path, line: u64, message: impl Into<String>) -> Self {
         Self { line: Some(line), ..Self::in_file(path, message) }
     }

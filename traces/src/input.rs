@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use cyclewarp_isa::Kernel;
+use cyclewarp_isa::{Kernel, Listing};
 
+use crate::cwt::StoredLaunch;
 use crate::lines::Lines;
 use crate::script::Script;
-use crate::{TraceError, accelsim, examples};
+use crate::{TraceError, accelsim, cwt, examples, infer_control_bits};
 
 /// What a program asked of the GPU, in order.
 #[derive(Debug)]
@@ -47,6 +48,7 @@ enum Source {
     /// A list names a file that is not there. The launches before it can still run.
     Missing(TraceError),
     Script(Arc<Script>),
+    Stored(StoredLaunch),
 }
 
 /// How to read a launch.
@@ -55,7 +57,10 @@ enum Source {
 pub struct LoadOptions {
     /// Infer control bits even where the input has them.
     pub always_infer: bool,
-    /// A kernel's steps are kept in memory up to this many bytes, and beyond it in a temporary file.
+    /// The listing of the traced binary. Where it has a kernel that comes without control bits,
+    /// its instructions replace those of the trace.
+    pub sass: Option<Arc<Listing>>,
+    /// A text kernel's steps are kept in memory up to this many bytes, and beyond it in a temporary file.
     pub memory_budget: usize,
     /// Reading fails soon after this is set.
     pub stop: Option<Arc<AtomicBool>>,
@@ -63,7 +68,7 @@ pub struct LoadOptions {
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { always_infer: false, memory_budget: 32 << 20, stop: None }
+        Self { always_infer: false, sass: None, memory_budget: 8 << 20, stop: None }
     }
 }
 
@@ -76,8 +81,17 @@ pub struct Loaded {
     pub warnings: Vec<String>,
 }
 
+impl Loaded {
+    /// Says in each warning which file and kernel it is about.
+    pub(crate) fn new(path: &Path, kernel: Kernel, warnings: Vec<String>) -> Self {
+        let name = &kernel.launch.name;
+        let about = |warning| format!("{}: kernel `{name}`: {warning}", path.display());
+        Self { warnings: warnings.into_iter().map(about).collect(), kernel }
+    }
+}
+
 impl Input {
-    /// Opens a trace folder, a kernel list, a kernel file, a `.sass` script or `example:NAME`.
+    /// Opens a trace folder, a kernel list, a kernel file, a `.cwt` file, a `.sass` script or `example:NAME`.
     pub fn open(path: &Path) -> Result<Self, TraceError> {
         if let Some(name) = path.to_str().and_then(|path| path.strip_prefix("example:")) {
             let text = examples::find(name).map_err(|why| TraceError::in_file(path, why))?;
@@ -124,13 +138,16 @@ impl Input {
     fn open_file(path: &Path) -> Result<Self, TraceError> {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sass")) {
             let text = std::fs::read_to_string(path)
-                .map_err(|error| TraceError::in_file(path, format!("cannot read it: {error}")))?;
+                .map_err(|error| TraceError::unreadable(path, &error))?;
             return Self::from_script(path, &text);
         }
         if !path.is_file() {
             let message =
                 "this is a pipe or a device, and a trace is read twice; save it as a file";
             return Err(TraceError::in_file(path, message));
+        }
+        if cwt::is_cwt(path) {
+            return cwt::open(path);
         }
         let mut lines = Lines::open(path, None)?;
         // A kernel file starts with its header; comments can precede it.
@@ -148,6 +165,10 @@ impl LaunchInput {
         Self(Source::Text(path))
     }
 
+    pub(crate) fn stored(launch: StoredLaunch) -> Self {
+        Self(Source::Stored(launch))
+    }
+
     pub(crate) fn missing(error: TraceError) -> Self {
         Self(Source::Missing(error))
     }
@@ -156,6 +177,7 @@ impl LaunchInput {
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
             Source::Text(path) => Some(path),
+            Source::Stored(launch) => Some(launch.path()),
             Source::Missing(_) | Source::Script(_) => None,
         }
     }
@@ -166,17 +188,21 @@ impl LaunchInput {
             Source::Text(path) => accelsim::read_name(path),
             Source::Missing(error) => Err(error.clone()),
             Source::Script(script) => Ok(script.launch.name.clone()),
+            Source::Stored(launch) => Ok(launch.name.clone()),
         }
     }
 
-    /// Reads and checks all of it.
+    /// Reads and checks it. The steps of a `.cwt` file are checked only as they are pulled.
     pub fn load(&self, options: &LoadOptions) -> Result<Loaded, TraceError> {
-        match &self.0 {
-            Source::Text(path) => accelsim::read_kernel(path, options),
-            Source::Missing(error) => Err(error.clone()),
-            Source::Script(script) => {
-                Ok(Loaded { kernel: script.kernel(options.always_infer), warnings: Vec::new() })
-            }
+        let mut loaded = match &self.0 {
+            Source::Text(path) => accelsim::read_kernel(path, options)?,
+            Source::Missing(error) => return Err(error.clone()),
+            Source::Script(script) => Loaded { kernel: script.kernel(), warnings: Vec::new() },
+            Source::Stored(launch) => launch.load(options)?,
+        };
+        if options.always_infer {
+            infer_control_bits(&mut loaded.kernel);
         }
+        Ok(loaded)
     }
 }

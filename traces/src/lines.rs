@@ -29,8 +29,7 @@ pub(crate) struct Lines {
 impl Lines {
     /// Opens a plain, xz, gzip or zstd file, whatever its name says. Reading fails once `stop` is set.
     pub(crate) fn open(path: &Path, stop: Option<Arc<AtomicBool>>) -> Result<Self, TraceError> {
-        let reader = decompressed(path)
-            .map_err(|error| TraceError::in_file(path, format!("cannot read it: {error}")))?;
+        let reader = decompressed(path).map_err(|error| TraceError::unreadable(path, &error))?;
         Ok(Self {
             path: path.into(),
             reader,
@@ -81,6 +80,24 @@ impl Lines {
         &self.buffer[self.current.clone()]
     }
 
+    /// The current line with all that ends it, up to its line feed if it has one.
+    pub(crate) fn text_and_end(&self) -> &[u8] {
+        &self.buffer[self.current.start..self.unread.start]
+    }
+
+    /// What follows the current line, as far as it has been read. It can stop within a line.
+    #[inline]
+    pub(crate) fn ahead(&self) -> &[u8] {
+        &self.buffer[self.unread.clone()]
+    }
+
+    /// Passes over the first `bytes` of [`ahead`](Self::ahead), which are `lines` whole lines.
+    #[inline]
+    pub(crate) fn skip(&mut self, bytes: usize, lines: u64) {
+        self.unread.start += bytes;
+        self.number += lines;
+    }
+
     /// The number of the current line, from 1.
     pub(crate) fn number(&self) -> u64 {
         self.number
@@ -90,7 +107,7 @@ impl Lines {
         &self.path
     }
 
-    /// An error at the current line.
+    /// An error at the current line. A message without a remedy after `;` gets the general one.
     #[cold]
     pub(crate) fn error(&self, message: impl Into<String>) -> TraceError {
         let mut message = message.into();
@@ -98,6 +115,8 @@ impl Lines {
             self.unread.end.checked_sub(1).is_some_and(|last| self.buffer[last] != b'\n');
         if self.at_end && self.unread.is_empty() && lacks_newline && !self.current.is_empty() {
             message += "; the file ends within this line, so it may have been cut off: copy or trace it again";
+        } else if !message.contains("; ") && !message.contains("cut off") {
+            message += "; correct this line, or trace the program again";
         }
         TraceError::at(&self.path, self.number.max(1), message)
     }

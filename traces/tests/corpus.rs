@@ -36,8 +36,6 @@ fn manifest_fields(ProfiledLaunch { setup, measured, .. }: &ProfiledLaunch) -> V
         "gpu": setup.device.name(),
         "cc": format!("{}.{}", version / 10, version % 10),
         "sms": setup.device.attributes.count("multiprocessor_count"),
-        "l2_mhz": setup.clocks.l2_mhz,
-        "dram_mhz": setup.clocks.dram_mhz,
         "grid": axes(setup.grid),
         "block": axes(setup.block),
         "cluster": setup.cluster().map(axes),
@@ -83,10 +81,16 @@ fn reports_give_the_fields_of_the_manifest() {
         let report = Report::open(file).unwrap();
         let launch = &report.launches[expected["action"].as_u64().unwrap() as usize];
         let mut fields = manifest_fields(launch);
+        let clocks = launch.setup.clocks;
+        let cycles =
+            clocks.sm_mhz.zip(expected["duration_ns"].as_f64()).map(|(mhz, ns)| mhz * ns / 1e3);
         // Where these are null, the reader knows more than the manifest.
         let optional = [
             ("mangled", json!(launch.setup.mangled_name)),
-            ("sm_mhz", json!(launch.setup.clocks.sm_mhz)),
+            ("sm_mhz", json!(clocks.sm_mhz)),
+            ("l2_mhz", json!(clocks.l2_mhz)),
+            ("dram_mhz", json!(clocks.dram_mhz)),
+            ("elapsed_cycles_derived", json!(cycles.map(f64::round))),
         ];
         for (key, value) in optional.into_iter().filter(|(key, _)| !expected[key].is_null()) {
             fields[key] = value;

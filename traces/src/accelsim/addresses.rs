@@ -6,7 +6,7 @@ use cyclewarp_isa::{LaneMask, LanePattern, PatternInterner};
 use rustc_hash::FxHashMap;
 
 use super::line::{Immediates, parse_immediates};
-use super::tokens::{Tokens, decimal, hex};
+use super::tokens::{Tokens, decimal, hex, without_0x};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -16,6 +16,14 @@ enum Mode {
     Stride,
     /// A base, then each address's distance from the one before.
     Deltas,
+}
+
+/// The addresses of one line.
+pub(super) struct Addresses {
+    pub(super) base: u64,
+    pub(super) pattern: Arc<LanePattern>,
+    /// If all are given relative to the first: how far its digits start from the end of the text.
+    pub(super) first_digits_from_end: Option<usize>,
 }
 
 /// Reads addresses. Text that it has seen after a base of the same alignment is not parsed again.
@@ -32,18 +40,15 @@ impl AddressReader {
     /// Longer text is a list of irregular addresses, which is unlikely to come again.
     const LONGEST_KEY: usize = 256;
 
-    /// The base and pattern of the text after the access width.
-    #[inline]
-    pub(super) fn read(
-        &mut self,
-        mask: LaneMask,
-        text: &[u8],
-    ) -> Result<(u64, Arc<LanePattern>), String> {
+    /// Reads the text after the access width.
+    pub(super) fn read(&mut self, mask: LaneMask, text: &[u8]) -> Result<Addresses, String> {
         let mut tokens = Tokens(text);
         let mode = read_mode(&mut tokens)?;
         if mode == Mode::List || text.len() > Self::LONGEST_KEY {
-            return self.parse(mask, text).map(|(base, pattern, _)| (base, pattern));
+            let (base, pattern, _) = self.parse(mask, text)?;
+            return Ok(Addresses { base, pattern, first_digits_from_end: None });
         }
+        let first_digits_from_end = Some(without_0x(tokens.0.trim_ascii_start()).len());
         let first = tokens.expect("a hex address", hex)?;
         let base = LanePattern::base_of(first);
         self.key.clear();
@@ -51,14 +56,14 @@ impl AddressReader {
         self.key.extend([mode as u8, (first - base) as u8]);
         self.key.extend_from_slice(tokens.0);
         if let Some(pattern) = self.by_text.get(self.key.as_slice()) {
-            return Ok((base, Arc::clone(pattern)));
+            return Ok(Addresses { base, pattern: Arc::clone(pattern), first_digits_from_end });
         }
-        let (base, pattern, _) = self.parse(mask, text)?;
+        let (_, pattern, _) = self.parse(mask, text)?;
         if self.by_text.len() == Self::CAPACITY {
             self.by_text.clear();
         }
         self.by_text.insert(self.key.as_slice().into(), Arc::clone(&pattern));
-        Ok((base, pattern))
+        Ok(Addresses { base, pattern, first_digits_from_end })
     }
 
     fn parse(

@@ -1,119 +1,145 @@
 //! Turns instruction lines into steps, decoding once per pc.
 //!
-//! The first line of each pc is parsed in full. Later ones are compared with it bytewise, and
-//! only their mask and addresses are read.
+//! There are three paths. The first line of each pc is parsed in full. A later one is compared
+//! with it bytewise, and only its mask and addresses are read. And most lines need not even
+//! that, because they [repeat](super::repeat) the last line of the pc that was expected next.
 
 use std::sync::Arc;
 
-use cyclewarp_isa::{
-    AccessKind, Barrier, FlowGraph, Instruction, InstructionId, LaneMask, LanePattern, OpClass,
-    Opcode, Pc, Space, Step,
-};
+use cyclewarp_isa::{Barrier, InstructionId, LaneMask, LanePattern, Opcode, Pc, Step};
 use rustc_hash::FxHashMap;
 
 use super::addresses::AddressReader;
+use super::code::Code;
 use super::line::{Head, Immediates, TailKind, parse_head, parse_immediates};
 use super::operands;
+use super::repeat::LastLine;
 use super::tokens::{Tokens, hex};
+use crate::join::TrueCode;
+use crate::lines::Lines;
 
 /// No kernel comes near this; it stops a file of noise from filling the memory.
-const MAX_INSTRUCTIONS: usize = 1 << 22;
-const MAX_UNKNOWN_LISTED: usize = 50;
+const MAX_INSTRUCTIONS: usize = 1 << 21;
 
 /// One decoded line.
-pub(super) struct Line {
+pub(super) struct Line<'a> {
     pub(super) step: Step,
     pub(super) opcode: Opcode,
-    pub(super) access: Option<(u64, Arc<LanePattern>)>,
+    pub(super) access: Option<(u64, &'a Arc<LanePattern>)>,
     pub(super) barrier: Option<Barrier>,
 }
 
-/// What the trace showed of the kernel's code.
-#[derive(Default)]
-pub(super) struct Code {
-    pub(super) instructions: Vec<Instruction>,
-    /// For each instruction, whether a guard ever switched some of its lanes off.
-    pub(super) guarded: Vec<bool>,
-    pub(super) flow: FlowGraph,
-}
-
-/// What the fast path needs of a static instruction.
+/// What the faster paths need of a static instruction.
 struct Known {
+    last_line: LastLine,
+    /// What followed it last time, and probably will again.
+    successor: Option<InstructionId>,
     pc: u32,
     opcode: Opcode,
     /// The bytes after the mask that every execution repeats.
     text: Box<[u8]>,
     tail: TailKind,
     barrier: Option<Barrier>,
-    /// What followed it last time, and probably will again.
-    successor: Option<InstructionId>,
-    /// Whether all of its addresses were 0, once it has had any.
-    always_null: Option<bool>,
 }
 
 #[derive(Default)]
-pub(super) struct Decoder {
-    code: Code,
+pub(super) struct Decoder<'a> {
+    pub(super) code: Code,
     known: Vec<Known>,
+    /// What the last warp started with.
+    entry: Option<InstructionId>,
     by_pc: FxHashMap<u32, InstructionId>,
     /// A function that the kernel calls starts again at pc 0, so a pc alone is not unique.
     by_head: FxHashMap<(u32, Head), InstructionId>,
     addresses: AddressReader,
+    /// The pattern of the line that was decoded last.
+    pattern: Option<Arc<LanePattern>>,
     /// Tokens before the pc: ids, SM and source line, as far as the tracer wrote them.
     prefix_tokens: Option<usize>,
-    unknown: Vec<(u64, Pc, String)>,
+    /// A listing knows which barrier a `BAR` names; a trace may not.
+    true_code: Option<&'a TrueCode<'a>>,
 }
 
-impl Decoder {
-    /// Decodes the line that follows `previous` in its warp. None for a replay marker.
+impl<'a> Decoder<'a> {
+    pub(super) fn new(true_code: Option<&'a TrueCode<'a>>) -> Self {
+        Self { true_code, ..Self::default() }
+    }
+
+    /// Decodes the line at the start of `text` and gives its length, if it is the expected one.
     #[inline]
+    pub(super) fn recognise(
+        &mut self,
+        text: &[u8],
+        previous: Option<Step>,
+    ) -> Option<(Line<'_>, usize)> {
+        let instruction = self.expected(previous)?;
+        let known = &self.known[instruction.index()];
+        let repeat = known.last_line.recognise(text)?;
+        let step = Step { instruction, mask: repeat.mask };
+        if let Some(previous) = previous {
+            self.code.saw_steps(previous, step);
+        }
+        if let Some((base, pattern)) = repeat.access {
+            self.code.saw_access(instruction, base, pattern);
+        }
+        let line =
+            Line { step, opcode: known.opcode, access: repeat.access, barrier: known.barrier };
+        Some((line, repeat.length))
+    }
+
+    /// Decodes the current line, which follows `previous` in its warp. None for a replay marker.
     pub(super) fn decode(
         &mut self,
-        line: &[u8],
-        number: u64,
+        lines: &Lines,
         previous: Option<Step>,
-    ) -> Result<Option<Line>, String> {
-        match self.decode_instruction(line, number, previous) {
-            Err(_) if Tokens(line).any(is_replay_marker) => Ok(None),
-            decoded => decoded.map(Some),
+    ) -> Result<Option<Line<'_>>, String> {
+        let (step, tail) = match self.identify(lines, previous) {
+            Err(_) if Tokens(lines.text()).any(is_replay_marker) => return Ok(None),
+            identified => identified?,
+        };
+        self.observe(previous, step);
+        let known = &mut self.known[step.instruction.index()];
+        let mut access = None;
+        if known.tail == TailKind::Addresses {
+            let read = self.addresses.read(step.mask, tail)?;
+            let pattern = &*self.pattern.insert(read.pattern);
+            if let Some(from_end) = read.first_digits_from_end {
+                let gap = lines.text().len() - from_end;
+                known.last_line.set_with_address(lines.text_and_end(), gap, pattern);
+            }
+            self.code.saw_access(step.instruction, read.base, pattern);
+            access = Some((read.base, pattern));
+        } else {
+            known.last_line.set(lines.text_and_end(), step.mask);
         }
+        Ok(Some(Line { step, opcode: known.opcode, access, barrier: known.barrier }))
     }
 
     #[inline]
-    fn decode_instruction(
+    fn expected(&self, previous: Option<Step>) -> Option<InstructionId> {
+        previous.map_or(self.entry, |step| self.known[step.instruction.index()].successor)
+    }
+
+    /// The current line's step, and the part of it that differs between executions.
+    fn identify<'line>(
         &mut self,
-        line: &[u8],
-        number: u64,
+        lines: &'line Lines,
         previous: Option<Step>,
-    ) -> Result<Line, String> {
-        let mut tokens = Tokens(line);
-        for _ in 0..self.prefix_tokens.map_or_else(|| self.learn_prefix(line), Ok)? {
+    ) -> Result<(Step, &'line [u8]), String> {
+        let mut tokens = Tokens(lines.text());
+        for _ in 0..self.prefix_tokens.map_or_else(|| self.learn_prefix(lines.text()), Ok)? {
             tokens.next();
         }
         let pc = tokens.expect("a hex pc", |token| u32::try_from(hex(token)?).ok())?;
         let mask = tokens.expect("a mask of 8 hex digits", read_mask)?;
 
-        let predicted = previous.and_then(|step| self.known[step.instruction.index()].successor);
-        let candidate = predicted.filter(|id| self.known[id.index()].pc == pc);
+        let candidate = self.expected(previous).filter(|id| self.known[id.index()].pc == pc);
         let candidate = candidate.or_else(|| self.by_pc.get(&pc).copied());
         let matched =
             candidate.and_then(|id| Some((id, self.known[id.index()].tail_of(tokens.0)?)));
-        let (instruction, tail) = matched.map_or_else(|| self.parse(pc, tokens.0, number), Ok)?;
-
-        let step = Step { instruction, mask };
-        if let Some(previous) = previous {
-            self.observe(previous, step);
-        }
-        let known = &mut self.known[instruction.index()];
-        let mut access = None;
-        if known.tail == TailKind::Addresses {
-            let (base, pattern) = self.addresses.read(mask, tail)?;
-            if known.always_null != Some(false) && !mask.is_empty() {
-                known.always_null = Some(pattern.addresses(base).all(|address| address == 0));
-            }
-            access = Some((base, pattern));
-        }
-        Ok(Line { step, opcode: known.opcode, access, barrier: known.barrier })
+        let (instruction, tail) =
+            matched.map_or_else(|| self.parse(pc, tokens.0, lines.number()), Ok)?;
+        Ok((Step { instruction, mask }, tail))
     }
 
     /// The mask is the first token of eight digits, and the pc precedes it.
@@ -128,12 +154,12 @@ impl Decoder {
 
     /// The slow path: the full grammar.
     #[cold]
-    fn parse<'a>(
+    fn parse<'line>(
         &mut self,
         pc: u32,
-        text: &'a [u8],
+        text: &'line [u8],
         number: u64,
-    ) -> Result<(InstructionId, &'a [u8]), String> {
+    ) -> Result<(InstructionId, &'line [u8]), String> {
         let (head, tail) = parse_head(text)?;
         if is_replay_marker(head.form.as_bytes()) {
             return Err("a replay marker is not an instruction".into());
@@ -153,81 +179,38 @@ impl Decoder {
         }
 
         let head = &key.1;
-        let instruction = operands::instruction(Pc(pc), head, &immediates).unwrap_or_else(|| {
-            // Read on, so that one message can list every unknown opcode.
-            self.unknown.push((number, Pc(pc), head.form.clone()));
-            Instruction::new(Pc(pc), "NOP", &head.form).expect("NOP is an opcode")
-        });
-        let id = InstructionId(self.known.len() as u32);
+        let instruction = operands::instruction(Pc(pc), head, &immediates)
+            .unwrap_or_else(|| self.code.unknown(number, Pc(pc), &head.form));
+        let barrier = || {
+            let listed = self.true_code.and_then(|code| code.barrier(Pc(pc)));
+            listed.unwrap_or_else(|| operands::barrier(&immediates))
+        };
         self.known.push(Known {
+            last_line: LastLine::default(),
+            successor: None,
             pc,
             opcode: instruction.opcode,
             text: repeated.into(),
             tail: head.tail,
-            barrier: (instruction.opcode == Opcode::BAR).then(|| operands::barrier(&immediates)),
-            successor: None,
-            always_null: None,
+            barrier: (instruction.opcode == Opcode::BAR).then(barrier),
         });
-        self.code.instructions.push(instruction);
-        self.code.guarded.push(false);
+        let id = self.code.add(instruction);
         self.by_pc.entry(pc).or_insert(id);
         self.by_head.insert(key, id);
         Ok((id, tail))
     }
 
-    /// Learns control flow and guards from two consecutive steps of a warp.
-    #[inline]
-    fn observe(&mut self, previous: Step, step: Step) {
+    /// Learns control flow from two consecutive steps of a warp.
+    fn observe(&mut self, previous: Option<Step>, step: Step) {
+        let Some(previous) = previous else {
+            self.entry = Some(step.instruction);
+            return;
+        };
         let successor = &mut self.known[previous.instruction.index()].successor;
         if successor.replace(step.instruction) != Some(step.instruction) {
             self.code.flow.add_edge(previous.instruction, step.instruction);
         }
-        let lost_lanes = previous.mask.0 & !step.mask.0 != 0;
-        if lost_lanes {
-            let after_branch =
-                self.code.instructions[previous.instruction.index()].class() == OpClass::Branch;
-            self.code.guarded[step.instruction.index()] |= step.mask.is_empty() || !after_branch;
-        }
-    }
-
-    /// A tracer that does not match its GPU records every address as 0.
-    pub(super) fn null_address_warning(&self) -> Option<String> {
-        let loads_global = |instruction: &Instruction| {
-            instruction.memory().is_some_and(|access| {
-                access.space == Space::Global
-                    && matches!(access.kind, AccessKind::Load | AccessKind::AsyncCopy)
-            })
-        };
-        let all = self.known.iter().zip(&self.code.instructions);
-        let mut null = all.filter(|(known, instruction)| {
-            known.always_null == Some(true) && loads_global(instruction)
-        });
-        let (_, first) = null.next()?;
-        Some(format!(
-            "`{first}` at pc {} and {} more global loads only ever read address 0, so memory timing \
-             will be wrong; trace it again with an NVBit that supports the GPU",
-            first.pc,
-            null.count()
-        ))
-    }
-
-    /// The code, or the line of the first unknown opcode and a message that lists them all.
-    pub(super) fn into_code(self) -> Result<Code, (u64, String)> {
-        let Some(&(line, ..)) = self.unknown.first() else { return Ok(self.code) };
-        let mut forms = indexmap::IndexMap::new();
-        for (_, pc, form) in &self.unknown {
-            forms.entry(form).or_insert(pc);
-        }
-        let listed =
-            forms.iter().take(MAX_UNKNOWN_LISTED).map(|(form, pc)| format!("`{form}` at pc {pc}"));
-        let more = if forms.len() > MAX_UNKNOWN_LISTED { " and more" } else { "" };
-        let listed = listed.collect::<Vec<_>>().join(", ");
-        Err((
-            line,
-            format!(
-                "unknown opcodes: {listed}{more}; if they are real, add them to isa/src/opcode.rs"
-            ),
-        ))
+        self.code.saw_steps(previous, step);
     }
 }
 

@@ -9,11 +9,13 @@ use crate::lines::Lines;
 
 const MAX_REGISTERS: u32 = 255;
 const TRACER_VERSIONS: [&[u8]; 6] = [b"1.2", b"2", b"3", b"4", b"5", b"6"];
+const BINARY_BODY: &str = "the body is not text; if this is a `.tracez` file, which cannot be read, \
+    name the tracer's raw `.trace` files or group them as `.traceg`";
 
 pub(super) struct Header {
     pub(super) launch: Launch,
     /// None where the tracer wrote version 0, as it does when it cannot query the kernel.
-    arch: Option<Arch>,
+    pub(super) arch: Option<Arch>,
 }
 
 impl Header {
@@ -25,6 +27,7 @@ impl Header {
                 b"#BEGIN_TB" => break,
                 [b'#', ..] => {}
                 [b'-', line @ ..] => fields.read(line).map_err(|why| lines.error(why))?,
+                [0, ..] => return Err(lines.error(BINARY_BODY)),
                 _ => break,
             }
         }

@@ -24,8 +24,7 @@ fn without_compression(name: &str) -> &str {
 /// Reads the folder's list. Without one, its kernel files run in the order of their ids.
 pub(crate) fn open_folder(folder: &Path) -> Result<Input, TraceError> {
     let entries = folder.read_dir();
-    let entries =
-        entries.map_err(|error| TraceError::in_file(folder, format!("cannot read it: {error}")))?;
+    let entries = entries.map_err(|error| TraceError::unreadable(folder, &error))?;
     let mut names: Vec<_> =
         entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
     names.sort();
@@ -96,6 +95,11 @@ pub(crate) fn read_list(path: &Path) -> Result<Input, TraceError> {
                     excerpt(line)
                 ))),
             }));
+        } else if line.starts_with(b"NVR\0") {
+            let message = "an Nsight Compute report has no trace; name it in a launch file";
+            return Err(TraceError::in_file(path, message));
+        } else if name.starts_with("version https://git-lfs") {
+            return Err(lines.error("this is a Git LFS pointer, not the trace; run `git lfs pull`"));
         } else {
             return Err(lines.error(format!(
                 "expected a kernel file's name, `MemcpyHtoD,...` or a `-kernel name` header, found `{}`; \

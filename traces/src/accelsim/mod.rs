@@ -1,48 +1,63 @@
 //! Accel-Sim's text traces, tracer versions 1.2 to 6. `docs/inputs.md` describes the format.
 
 mod addresses;
+mod code;
 mod decoder;
+mod folder_writer;
 mod grouped;
 mod header;
 mod line;
+mod line_writer;
 mod list;
 mod operands;
 mod raw;
 mod recorder;
+mod repeat;
 mod tokens;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use cyclewarp_isa::{Kernel, Program};
+use cyclewarp_isa::Program;
 
+use crate::join::TrueCode;
 use crate::lines::Lines;
-use crate::{LoadOptions, Loaded, TraceError, infer};
+use crate::{LoadOptions, Loaded, TraceError, infer, spelling};
+use decoder::Decoder;
 use header::Header;
-use recorder::Recorder;
+use recorder::{Recorder, no_room};
 
+pub(crate) use folder_writer::FolderWriter;
 pub(crate) use list::{find_compressed, open_folder, read_list};
 
 pub(crate) fn read_name(path: &Path) -> Result<String, TraceError> {
     Ok(Header::read(&mut Lines::open(path, None)?)?.launch.name)
 }
 
-/// Parses a kernel file into the chunk store, then infers its control bits.
+/// Parses a kernel file into the chunk store, then joins or infers its control bits.
 pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, TraceError> {
     let mut lines = Lines::open(path, options.stop.clone())?;
     let header = Header::read(&mut lines)?;
+    let mut warnings = Vec::new();
+    let refused = |why| TraceError::in_file(path, why);
+    let true_code = TrueCode::find(options, &header.launch.name, header.arch, &mut warnings);
+    let true_code = true_code.map_err(refused)?;
+
+    let mut decoder = Decoder::new(true_code.as_ref());
     let mut recorder = Recorder::new(options.memory_budget);
-    if lines.text().first().is_some_and(u8::is_ascii_digit) {
-        raw::read(&mut lines, &header.launch, &mut recorder)?;
-    } else {
-        grouped::read(&mut lines, &header.launch, &mut recorder)?;
+    let is_raw = lines.text().first().is_some_and(u8::is_ascii_digit);
+    let read_body = if is_raw { raw::read } else { grouped::read };
+    read_body(&mut lines, &header.launch, &mut decoder, &mut recorder)?;
+    let code = decoder.code;
+    if recorder.busy_blocks == 0 {
+        return Err(lines.error("the file ends without any instruction; copy or trace it again"));
+    }
+    if let Some((line, why)) = code.unknown_opcodes() {
+        return Err(TraceError::at(path, line, why));
     }
 
-    let (steps, busy_blocks, decoder) = recorder.finish(&lines, header.launch.grid)?;
-    let mut warnings: Vec<_> = decoder.null_address_warning().into_iter().collect();
-    let mut code = decoder.into_code().map_err(|(line, why)| TraceError::at(path, line, why))?;
+    warnings.extend(code.null_address_warning());
     let (launch, arch) = header.repaired(&code.instructions, &mut warnings);
-    let idle_blocks = launch.grid.volume() - busy_blocks;
+    let idle_blocks = launch.grid.volume() - recorder.busy_blocks;
     if idle_blocks > 0 {
         warnings.push(format!(
             "{idle_blocks} of its {} blocks are empty or missing, and only the others are simulated; \
@@ -51,13 +66,14 @@ pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, 
         ));
     }
 
-    let mut program = Program::new(arch, std::mem::take(&mut code.instructions));
-    infer::guess_predicates(&mut program, &code.guarded);
-    infer::control_bits(&mut program, &code.flow);
-    let about = |warning| format!("{}: kernel `{}`: {warning}", path.display(), launch.name);
-    let warnings = warnings.into_iter().map(about).collect();
-    Ok(Loaded {
-        kernel: Kernel { launch, program: Arc::new(program), steps: Box::new(steps) },
-        warnings,
-    })
+    let mut program = Program::new(arch, code.instructions);
+    if let Some(true_code) = true_code {
+        true_code.join(&mut program, &mut warnings).map_err(refused)?;
+    } else {
+        infer::guess_predicates(&mut program, &code.guarded);
+        infer::control_bits(&mut program, &code.flow);
+        program.instructions.iter_mut().for_each(spelling::respell);
+    }
+    let kernel = recorder.into_kernel(launch, program).map_err(|error| no_room(&lines, &error))?;
+    Ok(Loaded::new(path, kernel, warnings))
 }

@@ -8,12 +8,11 @@ use cyclewarp_isa::{
 };
 
 use super::line::Head;
+use crate::spelling::unseen;
 
 /// None if the opcode is unknown.
 pub(super) fn instruction(pc: Pc, head: &Head, immediates: &[i64]) -> Option<Instruction> {
-    let names = head.destinations.iter().chain(&head.sources).map(Register::to_string);
-    let text = format!("{} {}", head.form, names.collect::<Vec<_>>().join(", "));
-    let mut instruction = Instruction::new(pc, &head.form, text.trim_end())?;
+    let mut instruction = Instruction::new(pc, &head.form, &head.form)?;
     let mut registers = head.destinations.iter().chain(&head.sources).copied();
     let mut operands = outputs(&instruction, head, &mut registers);
 
@@ -46,7 +45,7 @@ fn outputs(
 ) -> Vec<Operand> {
     let opcode = instruction.opcode;
     let unseen_predicate = Operand::from(Register::PT);
-    let mut next = || registers.next().map_or_else(|| OperandKind::Unknown.into(), Operand::from);
+    let mut next = || registers.next().map_or_else(unseen, Operand::from);
     match head.destinations.len() {
         _ if opcode.writes_nothing() => Vec::new(),
         _ if opcode.writes_predicates() => vec![unseen_predicate; 2],
@@ -57,7 +56,7 @@ fn outputs(
             || !opcode.writes_register()
             || opcode == Opcode::BMOV =>
         {
-            vec![OperandKind::Unknown.into()]
+            vec![unseen()]
         }
         // Operand 0 is a predicate, as in `SHFL` and `ATOMG`: the destination is listed first among the sources.
         0 => vec![unseen_predicate, next()],

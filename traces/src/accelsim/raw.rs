@@ -1,63 +1,71 @@
 //! The body of a raw kernel file (`.trace`): the lines of all warps, mixed as they arrived.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
 
-use cyclewarp_isa::{Chunk, Dim3, Launch, Opcode};
+use cyclewarp_isa::{Dim3, LanePattern, Launch, Opcode, Step};
 
-use super::decoder::Line;
-use super::recorder::{OpenWarp, Recorder, block_rank, warp_index};
+use super::decoder::{Decoder, Line};
+use super::recorder::{OpenWarp, Recorder, block_rank, no_room, warp_index};
 use super::tokens::{Tokens, count};
 use crate::TraceError;
 use crate::lines::Lines;
+use crate::store::Track;
 
-/// Any warp can go on at any time, so all stay open. Their chunks are stored after this many lines.
-const LINES_BETWEEN_FLUSHES: u64 = 1 << 20;
-
+/// Any warp can go on at any time, so all are kept to the end of the file.
 #[derive(Default)]
 struct RawWarp {
-    open: OpenWarp,
+    track: Track,
+    last: Option<Step>,
+    /// None after an exit, so that a warp which has ended takes little memory.
+    running: Option<Box<Running>>,
+}
+
+#[derive(Default)]
+struct Running {
+    warp: OpenWarp,
     /// `LDGSTS` takes two lines: the shared address, then the global one.
-    shared_half: Option<Line>,
-    last_opcode: Option<Opcode>,
+    after_shared_half: bool,
+    shared_access: Option<(u64, Arc<LanePattern>)>,
 }
 
 /// Reads from the current line to the end of the file.
 pub(super) fn read(
     lines: &mut Lines,
     launch: &Launch,
+    decoder: &mut Decoder<'_>,
     recorder: &mut Recorder,
 ) -> Result<(), TraceError> {
     let mut blocks: BTreeMap<u64, Vec<RawWarp>> = BTreeMap::new();
-    let mut unflushed = 0;
     while !lines.text().is_empty() {
         let (rank, index) = read_ids(lines.text(), launch).map_err(|why| lines.error(why))?;
         let warps = blocks.entry(rank).or_default();
         warps.resize_with(warps.len().max(index + 1), RawWarp::default);
-        warps[index].read_line(lines, recorder)?;
-
-        unflushed += 1;
-        if unflushed == LINES_BETWEEN_FLUSHES {
-            unflushed = 0;
-            blocks.values_mut().flatten().try_for_each(|warp| warp.flush(lines, recorder))?;
+        let warp = &mut warps[index];
+        if let Some(line) = decoder.decode(lines, warp.last).map_err(|why| lines.error(why))? {
+            let awaits_half = warp.running.as_ref().is_some_and(|warp| warp.after_shared_half);
+            if awaits_half && line.opcode != Opcode::LDGSTS {
+                let message =
+                    "expected the second line of this warp's LDGSTS; trace the kernel again";
+                return Err(lines.error(message));
+            }
+            warp.record(&line, recorder).map_err(|error| no_room(lines, &error))?;
         }
         lines.advance()?;
     }
 
     for (rank, warps) in blocks {
-        let mut stored = Vec::new();
-        for (index, mut warp) in warps.into_iter().enumerate() {
-            // Nothing else shows that a raw file was cut between two lines.
-            if !matches!(warp.last_opcode, None | Some(Opcode::EXIT | Opcode::KILL | Opcode::BPT)) {
-                let block = launch.grid.position_of(rank);
-                return Err(lines.error(format!(
-                    "the file ends before warp {index} of block {block} exits, so it was cut off: \
-                     copy or trace it again"
-                )));
-            }
-            warp.flush(lines, recorder)?;
-            stored.push(warp.open.stored);
+        // Nothing else shows that a raw file was cut between two lines.
+        if let Some(index) = warps.iter().position(|warp| warp.running.is_some()) {
+            let block = launch.grid.position_of(rank);
+            return Err(lines.error(format!(
+                "the file ends before warp {index} of block {block} exits, so it was cut off: \
+                 copy or trace it again"
+            )));
         }
-        recorder.add_block(lines, rank, &stored)?;
+        let mut tracks: Vec<_> = warps.into_iter().map(|warp| warp.track).collect();
+        recorder.add_block(rank, &mut tracks).map_err(|error| no_room(lines, &error))?;
     }
     Ok(())
 }
@@ -71,31 +79,28 @@ fn read_ids(line: &[u8], launch: &Launch) -> Result<(u64, usize), String> {
 }
 
 impl RawWarp {
-    fn read_line(&mut self, lines: &Lines, recorder: &mut Recorder) -> Result<(), TraceError> {
-        let Some(line) = recorder.decode(lines, &self.open)? else { return Ok(()) };
-        self.last_opcode = Some(line.opcode);
-        match (self.shared_half.take(), line.opcode == Opcode::LDGSTS) {
-            (None, true) => self.shared_half = Some(line),
-            (None, false) => recorder.record(lines, &mut self.open, &line)?,
-            (Some(shared), true) => {
-                recorder.record(lines, &mut self.open, &line)?;
-                if let Some((base, pattern)) = shared.access.filter(|_| line.access.is_some()) {
-                    self.open.chunk.push_access(base, &pattern);
-                }
-            }
-            (Some(_), false) => {
-                return Err(lines.error(
-                    "expected the second line of this warp's LDGSTS; trace the kernel again",
-                ));
+    fn record(&mut self, line: &Line<'_>, recorder: &mut Recorder) -> io::Result<()> {
+        let running = self.running.get_or_insert_default();
+        if line.opcode == Opcode::LDGSTS {
+            running.after_shared_half ^= true;
+            if running.after_shared_half {
+                running.shared_access =
+                    line.access.map(|(base, pattern)| (base, Arc::clone(pattern)));
+                return Ok(());
             }
         }
-        Ok(())
-    }
-
-    fn flush(&mut self, lines: &Lines, recorder: &mut Recorder) -> Result<(), TraceError> {
-        recorder.flush(lines, &mut self.open)?;
-        // Most warps have ended by now, so give their buffers back.
-        self.open.chunk = Chunk::default();
+        recorder.record(line, &mut running.warp, &mut self.track)?;
+        self.last = Some(line.step);
+        if let Some((base, pattern)) =
+            running.shared_access.take().filter(|_| line.access.is_some())
+        {
+            running.warp.chunk.push_access(base, &pattern);
+        }
+        if matches!(line.opcode, Opcode::EXIT | Opcode::KILL | Opcode::BPT) {
+            recorder.flush(&mut running.warp, &mut self.track)?;
+            recorder.packer.park(&mut self.track)?;
+            self.running = None;
+        }
         Ok(())
     }
 }

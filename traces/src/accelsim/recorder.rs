@@ -1,59 +1,53 @@
 //! Collects decoded lines into each warp's chunks, for both kinds of kernel file.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 
-use cyclewarp_isa::{Chunk, Dim3, Step};
+use cyclewarp_isa::{Chunk, Dim3, Kernel, Launch, Program, Step};
 
-use super::decoder::{Decoder, Line};
+use super::decoder::Line;
 use crate::TraceError;
 use crate::lines::Lines;
-use crate::store::{ChunkList, StoreWriter, StoredSteps};
+use crate::store::{Arena, Packer, RecordSink, Replay, Span, Track, Wire};
 
 /// A warp whose lines are being read.
 #[derive(Default)]
 pub(super) struct OpenWarp {
     pub(super) chunk: Chunk,
-    pub(super) stored: ChunkList,
     pub(super) last: Option<Step>,
 }
 
 pub(super) struct Recorder {
-    decoder: Decoder,
-    store: StoreWriter,
+    pub(super) packer: Packer<Arena>,
+    /// A page for each block, by rank: blocks can come in any order.
+    pages: BTreeMap<u64, Span>,
     /// Blocks with at least one step.
-    busy_blocks: u64,
+    pub(super) busy_blocks: u64,
+    scratch: Vec<u8>,
 }
 
 impl Recorder {
     pub(super) fn new(memory_budget: usize) -> Self {
-        Self { decoder: Decoder::default(), store: StoreWriter::new(memory_budget), busy_blocks: 0 }
-    }
-
-    /// Decodes the current line as the next of `warp`.
-    #[inline]
-    pub(super) fn decode(
-        &mut self,
-        lines: &Lines,
-        warp: &OpenWarp,
-    ) -> Result<Option<Line>, TraceError> {
-        self.decoder.decode(lines.text(), lines.number(), warp.last).map_err(|why| lines.error(why))
+        let packer = Packer::new(Arena::new(memory_budget));
+        Self { packer, pages: BTreeMap::new(), busy_blocks: 0, scratch: Vec::new() }
     }
 
     /// Appends a line to a warp. More can be added to its step until the next call.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(
         &mut self,
-        lines: &Lines,
+        line: &Line<'_>,
         warp: &mut OpenWarp,
-        line: &Line,
-    ) -> Result<(), TraceError> {
+        track: &mut Track,
+    ) -> io::Result<()> {
         if warp.chunk.is_full() {
-            self.flush(lines, warp)?;
+            self.flush(warp, track)?;
         }
         warp.last = Some(line.step);
         warp.chunk.push(line.step);
-        if let Some((base, pattern)) = &line.access {
-            warp.chunk.push_access(*base, pattern);
+        if let Some((base, pattern)) = line.access {
+            warp.chunk.push_access(base, pattern);
         }
         if let Some(barrier) = line.barrier {
             warp.chunk.push_barrier(barrier);
@@ -61,41 +55,37 @@ impl Recorder {
         Ok(())
     }
 
-    pub(super) fn flush(&mut self, lines: &Lines, warp: &mut OpenWarp) -> Result<(), TraceError> {
-        self.store.flush(&mut warp.chunk, &mut warp.stored).map_err(|error| no_room(lines, &error))
+    pub(super) fn flush(&mut self, warp: &mut OpenWarp, track: &mut Track) -> io::Result<()> {
+        self.packer.add_chunk(&warp.chunk, track)?;
+        warp.chunk.clear();
+        Ok(())
     }
 
     pub(super) fn has_block(&self, rank: u64) -> bool {
-        self.store.has_block(rank)
+        self.pages.contains_key(&rank)
     }
 
-    pub(super) fn add_block(
-        &mut self,
-        lines: &Lines,
-        rank: u64,
-        warps: &[ChunkList],
-    ) -> Result<(), TraceError> {
-        self.busy_blocks += u64::from(warps.iter().any(|chunks| !chunks.is_empty()));
-        self.store.add_block(rank, warps).map_err(|error| no_room(lines, &error))
+    /// Leaves the tracks empty.
+    pub(super) fn add_block(&mut self, rank: u64, warps: &mut [Track]) -> io::Result<()> {
+        self.busy_blocks += u64::from(warps.iter().any(|track| !track.is_empty()));
+        self.scratch.clear();
+        self.packer.add_block(rank, warps, &mut self.scratch)?;
+        self.pages.insert(rank, self.packer.sink.append(&self.scratch)?);
+        Ok(())
     }
 
-    /// The steps, how many blocks have any, and what was learnt about the code.
-    pub(super) fn finish(
-        self,
-        lines: &Lines,
-        grid: Dim3,
-    ) -> Result<(StoredSteps, u64, Decoder), TraceError> {
-        if self.busy_blocks == 0 {
-            return Err(
-                lines.error("the file ends without any instruction; copy or trace it again")
-            );
-        }
-        let steps = self.store.finish(grid).map_err(|error| no_room(lines, &error))?;
-        Ok((steps, self.busy_blocks, self.decoder))
+    pub(super) fn into_kernel(self, launch: Launch, program: Program) -> io::Result<Kernel> {
+        let mut index = Vec::new();
+        self.packer.write_index(self.pages.into_values(), &mut index);
+        let mut arena = self.packer.sink;
+        arena.flush()?;
+        let kernel = Replay::kernel(launch, program, Arc::new(arena), &mut Wire(&index));
+        Ok(kernel.expect("the index was just written"))
     }
 }
 
-fn no_room(lines: &Lines, error: &io::Error) -> TraceError {
+#[cold]
+pub(super) fn no_room(lines: &Lines, error: &io::Error) -> TraceError {
     let folder = std::env::temp_dir();
     let message = format!(
         "cannot keep the kernel's steps in {}: {error}; set TMPDIR to a folder with room",

@@ -45,16 +45,37 @@ pub(super) fn unexpected(what: &str, found: Option<&[u8]>) -> String {
 /// Hex digits of either case, with or without `0x`.
 #[inline]
 pub(super) fn hex(token: &[u8]) -> Option<u64> {
-    let digits = match token {
+    let (value, rest) = leading_hex(without_0x(token))?;
+    rest.is_empty().then_some(value)
+}
+
+#[inline]
+pub(super) fn without_0x(token: &[u8]) -> &[u8] {
+    match token {
         [b'0', b'x' | b'X', digits @ ..] => digits,
         digits => digits,
-    };
-    if !(1..=16).contains(&digits.len()) {
-        return None;
     }
-    digits
-        .iter()
-        .try_fold(0, |value, &byte| Some(value << 4 | u64::from(char::from(byte).to_digit(16)?)))
+}
+
+/// The value of the 1 to 16 hex digits that `text` starts with, and what follows them.
+#[inline]
+pub(super) fn leading_hex(text: &[u8]) -> Option<(u64, &[u8])> {
+    /// The value of each byte as a digit. Addresses mix digits and letters, so a branch would
+    /// be mispredicted.
+    static DIGITS: [Option<u8>; 256] = {
+        let (mut digits, mut byte) = ([None; 256], 0);
+        while byte < digits.len() {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = Some(digit as u8);
+            }
+            byte += 1;
+        }
+        digits
+    };
+    let digits = text.iter().map_while(|&byte| DIGITS[usize::from(byte)]);
+    let (value, count) =
+        digits.fold((0, 0), |(value, count), digit| (value << 4 | u64::from(digit), count + 1));
+    (1..=16).contains(&count).then(|| (value, &text[count..]))
 }
 
 /// A signed decimal. Values above `i64::MAX`, which the tracer can print, wrap.

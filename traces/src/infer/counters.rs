@@ -71,6 +71,7 @@ fn point_at_groups(depbar: &mut Instruction, has_groups: bool) {
     if has_groups {
         depbar.operands.insert(0, OperandKind::Name("SB0".into()).into());
     }
+    crate::spelling::respell(depbar);
 }
 
 fn is_long(instruction: &Instruction) -> bool {

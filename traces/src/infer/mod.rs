@@ -4,13 +4,16 @@
 //! out per pc, from the registers and the control-flow graph.
 
 mod counters;
+mod flow;
 mod predicates;
 mod reuse;
 mod stalls;
 mod waits;
 
+use std::sync::Arc;
+
 use cyclewarp_isa::{
-    Control, ControlOrigin, FlowGraph, InstructionId, IssueDistances, Program, RegisterSet,
+    Control, ControlOrigin, FlowGraph, InstructionId, IssueDistances, Kernel, Program, RegisterSet,
 };
 
 pub(crate) use predicates::guess_predicates;
@@ -36,6 +39,17 @@ impl Registers {
     /// Whether it must come after a write to one of `written`.
     fn depends_on(&self, written: &RegisterSet) -> bool {
         self.reads.overlaps(written) || self.writes.overlaps(written)
+    }
+}
+
+/// Replaces a kernel's own control bits with inferred ones. Its steps are not touched.
+///
+/// Predicates, uniform registers and constants are still known, so this is a better case than a
+/// text trace, which lacks them.
+pub fn infer_control_bits(kernel: &mut Kernel) {
+    if kernel.program.control == ControlOrigin::Given {
+        let flow = flow::of(&kernel.program);
+        control_bits(Arc::make_mut(&mut kernel.program), &flow);
     }
 }
 

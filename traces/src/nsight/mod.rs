@@ -102,8 +102,8 @@ fn resolve(result: KernelResult, contents: &Contents) -> Result<ProfiledLaunch, 
         grid: size(result.grid),
         block: size(result.block),
         attributes,
+        clocks: Clocks::new(&measured.metrics, &device),
         device: Device::new(device, &measured.metrics),
-        clocks: Clocks::new(&measured.metrics),
     };
     Ok(ProfiledLaunch { setup, measured })
 }

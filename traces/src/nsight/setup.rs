@@ -105,25 +105,35 @@ fn units(prefix: &str, measured: &Metrics) -> Option<u32> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Clocks {
-    /// Of the SMs: as reported, or else elapsed cycles over duration.
+    /// Of the SMs. Like the others it is as reported, or else elapsed cycles over duration.
     pub sm_mhz: Option<f64>,
-    /// Of the L2, if it was collected.
+    /// Of the L2.
     pub l2_mhz: Option<f64>,
-    /// Of the DRAM, if it was collected; it is comparable to `max_mem_frequency_khz`.
+    /// Of the DRAM; it is comparable to `max_mem_frequency_khz`.
     pub dram_mhz: Option<f64>,
 }
 
 impl Clocks {
-    pub(super) fn new(measured: &Metrics) -> Self {
+    /// A report has only the metrics that were asked for, so each clock has several sources.
+    pub(super) fn new(measured: &Metrics, device: &Metrics) -> Self {
         let positive = |name: &str| measured.number(name).filter(|&value| value > 0.0);
-        let mhz = |unit| Some(positive(&format!("{unit}__cycles_elapsed.avg.per_second"))? / 1e6);
-        let from_duration = || {
-            Some(1e3 * positive("gpc__cycles_elapsed.max")? / positive("gpu__time_duration.sum")?)
+        let mhz_of = |cycles: f64| Some(1e3 * cycles / positive("gpu__time_duration.sum")?);
+        let mhz = |unit| {
+            let cycles = |suffix| positive(&format!("{unit}__cycles_elapsed.{suffix}"));
+            let reported = cycles("avg.per_second").map(|hertz| hertz / 1e6);
+            reported.or_else(|| mhz_of(cycles("avg").or_else(|| cycles("max"))?))
         };
-        Self {
-            sm_mhz: mhz("gpc").or_else(from_duration),
-            l2_mhz: mhz("lts"),
-            dram_mhz: mhz("dram"),
-        }
+        // An SM has four sub-cores, and its shared memory does at most one wavefront a cycle.
+        let wavefronts = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum";
+        let cycles_of_all_sms = || {
+            let share = || positive(&format!("{wavefronts}.pct_of_peak_sustained_elapsed"));
+            positive("sm__cycles_elapsed.sum")
+                .or_else(|| Some(positive("smsp__cycles_elapsed.sum")? / 4.0))
+                .or_else(|| Some(100.0 * positive(wavefronts)? / share()?))
+        };
+        let sms = device.number("multiprocessor_count").filter(|&count| count > 0.0);
+        let sm_mhz =
+            mhz("gpc").or_else(|| mhz("sm")).or_else(|| mhz_of(cycles_of_all_sms()? / sms?));
+        Self { sm_mhz, l2_mhz: mhz("lts"), dram_mhz: mhz("dram") }
     }
 }

@@ -10,9 +10,9 @@ mod walk;
 use std::path::Path;
 use std::sync::Arc;
 
-use cyclewarp_isa::{Arch, Dim3, Directive, FlowGraph, Kernel, Launch, Listing, Program};
+use cyclewarp_isa::{Arch, Dim3, Directive, Kernel, Launch, Listing, Program};
 
-use crate::{TraceError, infer};
+use crate::TraceError;
 use address::number;
 use notes::Behaviour;
 
@@ -116,14 +116,10 @@ impl Script {
         Ok(())
     }
 
-    pub(crate) fn kernel(self: &Arc<Self>, infer_control_bits: bool) -> Kernel {
-        let mut program = Arc::clone(&self.program);
-        if infer_control_bits {
-            infer::control_bits(Arc::make_mut(&mut program), &FlowGraph::of(&self.program));
-        }
+    pub(crate) fn kernel(self: &Arc<Self>) -> Kernel {
         Kernel {
             launch: self.launch.clone(),
-            program,
+            program: Arc::clone(&self.program),
             steps: Box::new(walk::Blocks::new(Arc::clone(self))),
         }
     }

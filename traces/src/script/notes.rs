@@ -42,7 +42,27 @@ impl Behaviour {
         if needs_address && behaviour.addresses[0].is_none() && !behaviour.mask.is_empty() {
             return Err("say where this instruction goes, such as `at=0x1000+4*lane`".into());
         }
-        if matches!(instruction.opcode, Opcode::BRA | Opcode::JMP) {
+        let branches = matches!(instruction.opcode, Opcode::BRA | Opcode::JMP);
+        for (note, is_given, fits, place) in [
+            (
+                "at",
+                behaviour.addresses[0].is_some(),
+                instruction.memory().is_some(),
+                "a memory access",
+            ),
+            (
+                "to",
+                behaviour.addresses[1].is_some(),
+                instruction.opcode == Opcode::LDGSTS,
+                "`LDGSTS`",
+            ),
+            ("taken", behaviour.taken.is_some(), branches, "a branch"),
+        ] {
+            if is_given && !fits {
+                return Err(format!("`{note}` belongs beside {place}; remove it here"));
+            }
+        }
+        if branches {
             let target = program
                 .instructions
                 .iter()
@@ -82,8 +102,8 @@ fn warp_set(text: &str) -> Result<u32, String> {
     text.split(',').try_fold(0, |set, part| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         let (first, last) = (number(first)?, number(last)?);
-        if last >= 32 {
-            return Err(format!("a block has warps 0 to 31, not {last}"));
+        if last >= 32 || first > last {
+            return Err(format!("expected rising warp numbers from 0 to 31, found `{part}`"));
         }
         Ok((first..=last).fold(set, |set, warp| set | 1 << warp))
     })

@@ -1,18 +1,14 @@
-//! Append-only bytes: in memory up to a budget, and beyond it in a temporary file.
+//! Temporary records: in memory up to a budget, and beyond it in a file.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
 
-/// Where a record is.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
-    pub(super) offset: u64,
-    pub(super) length: u32,
-}
+use cyclewarp_isa::SourceError;
 
-pub(super) struct Arena {
+use super::{Damage, RecordSink, RecordSource, Span};
+
+pub(crate) struct Arena {
     budget: usize,
     memory: Vec<u8>,
     /// Holds everything after `memory`. It has no name, so it cannot outlive the process.
@@ -21,46 +17,51 @@ pub(super) struct Arena {
 }
 
 impl Arena {
-    pub(super) fn new(budget: usize) -> Self {
+    pub(crate) fn new(budget: usize) -> Self {
         Self { budget, memory: Vec::new(), file: None, length: 0 }
     }
 
-    pub(super) fn append(&mut self, record: &[u8]) -> io::Result<Span> {
+    /// Must come between the last `append` and the first `read`.
+    pub(crate) fn flush(&mut self) -> io::Result<()> {
+        self.writer().map_or(Ok(()), Write::flush)
+    }
+
+    fn writer(&mut self) -> Option<&mut BufWriter<File>> {
+        self.file.as_mut().map(|file| file.get_mut().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl RecordSink for Arena {
+    fn append(&mut self, record: &[u8]) -> io::Result<Span> {
         if self.file.is_none() && self.memory.len() + record.len() > self.budget {
-            self.file = Some(Mutex::new(BufWriter::new(tempfile::tempfile()?)));
+            let file = BufWriter::with_capacity(64 << 10, tempfile::tempfile()?);
+            self.file = Some(Mutex::new(file));
         }
         match self.writer() {
             Some(file) => file.write_all(record)?,
             None => self.memory.extend_from_slice(record),
         }
-        let span = Span {
-            offset: self.length,
-            length: record.len().try_into().map_err(io::Error::other)?,
-        };
-        self.length += u64::from(span.length);
-        Ok(span)
+        Span::advance(&mut self.length, record)
     }
+}
 
-    /// Must come between the last `append` and the first `read`.
-    pub(super) fn flush(&mut self) -> io::Result<()> {
-        self.writer().map_or(Ok(()), Write::flush)
-    }
-
-    pub(super) fn read(&self, span: Span) -> io::Result<Cow<'_, [u8]>> {
+impl RecordSource for Arena {
+    fn read(&self, span: Span, record: &mut Vec<u8>) -> Result<(), SourceError> {
         let length = span.length as usize;
+        record.clear();
         let (Some(file), Some(offset)) =
             (&self.file, span.offset.checked_sub(self.memory.len() as u64))
         else {
-            return Ok(Cow::Borrowed(&self.memory[span.offset as usize..][..length]));
+            record.extend_from_slice(&self.memory[span.offset as usize..][..length]);
+            return Ok(());
         };
         let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut record = vec![0; length];
+        record.resize(length, 0);
         file.get_mut().seek(SeekFrom::Start(offset))?;
-        file.get_mut().read_exact(&mut record)?;
-        Ok(Cow::Owned(record))
+        Ok(file.get_mut().read_exact(record)?)
     }
 
-    fn writer(&mut self) -> Option<&mut BufWriter<File>> {
-        self.file.as_mut().map(|file| file.get_mut().unwrap_or_else(PoisonError::into_inner))
+    fn damaged(&self, Damage(what): Damage) -> SourceError {
+        format!("the temporary copy of the kernel's steps is damaged: {what}").into()
     }
 }

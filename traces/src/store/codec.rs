@@ -1,117 +1,79 @@
-//! Chunks as bytes. This is the only module that knows bincode.
+//! Chunks as bytes. `.cwt` files hold these, so a change here needs a new format number.
 
-use std::sync::Arc;
+use cyclewarp_isa::{Access, Barrier, Chunk, InstructionId, LaneMask, Run, Step};
 
-use bincode::config::standard;
-use bincode::de::read::SliceReader;
-use bincode::de::{Decoder, DecoderImpl};
-use bincode::error::DecodeError;
-use bincode::{Decode, Encode};
-use cyclewarp_isa::{Access, Barrier, Chunk, InstructionId, LaneMask, LanePattern, Run, Step};
-use rustc_hash::FxHashMap;
+use super::patterns::{PatternTable, Patterns};
+use super::wire::{Damage, Wire, check, put};
 
-use super::ChunkList;
-use super::arena::Span;
-
-/// The first patterns of a kernel, which chunks name by number. Later ones are written in full,
-/// so that an irregular kernel does not fill the memory with them.
-#[derive(Default)]
-pub(super) struct PatternTable {
-    numbers: FxHashMap<u64, u32>,
-    patterns: Vec<Arc<LanePattern>>,
-}
-
-impl PatternTable {
-    const CAPACITY: usize = 16_384;
-
-    fn number(&mut self, pattern: &Arc<LanePattern>) -> Option<u32> {
-        if self.patterns.len() < Self::CAPACITY {
-            self.numbers.entry(pattern.id()).or_insert_with(|| {
-                self.patterns.push(Arc::clone(pattern));
-                self.patterns.len() as u32 - 1
-            });
-        }
-        self.numbers.get(&pattern.id()).copied()
-    }
-
-    pub(super) fn into_patterns(self) -> Vec<Arc<LanePattern>> {
-        self.patterns
-    }
-}
-
-fn put(value: impl Encode, bytes: &mut Vec<u8>) {
-    bincode::encode_into_std_write(value, bytes, standard()).expect("writing to memory succeeds");
-}
-
-fn decoder(bytes: &[u8]) -> impl Decoder<Context = ()> {
-    DecoderImpl::new(SliceReader::new(bytes), standard(), ())
-}
+/// A chunk starts with the set of sections that follow its runs. The other bits are free.
+const HAS_ACCESSES: u32 = 1;
+const HAS_BARRIERS: u32 = 2;
 
 pub(super) fn write_chunk(chunk: &Chunk, table: &mut PatternTable, bytes: &mut Vec<u8>) {
+    let (has_accesses, has_barriers) = (!chunk.accesses().is_empty(), !chunk.barriers().is_empty());
+    put(HAS_ACCESSES * u32::from(has_accesses) + HAS_BARRIERS * u32::from(has_barriers), bytes);
     put(chunk.runs().len(), bytes);
     for Run { first, length } in chunk.runs() {
         // Inverted, the usual full mask takes one byte.
         put((first.instruction.0, !first.mask.0, length), bytes);
     }
-    put(chunk.patterns().len(), bytes);
-    for pattern in chunk.patterns() {
-        let number = table.number(pattern);
-        put(number, bytes);
-        if number.is_none() {
-            put((pattern.mask().0, pattern.offsets()), bytes);
+    if has_accesses {
+        put(chunk.patterns().len(), bytes);
+        chunk.patterns().iter().for_each(|pattern| table.write_use(pattern, bytes));
+        put(chunk.accesses().len(), bytes);
+        // As differences, the accesses of most loop iterations and warps are the same bytes.
+        let (mut step, mut base) = (0, 0);
+        for access in chunk.accesses() {
+            put((access.step - step, access.pattern, access.base.wrapping_sub(base) as i64), bytes);
+            (step, base) = (access.step, access.base);
         }
     }
-    put(chunk.accesses().len(), bytes);
-    for access in chunk.accesses() {
-        put((access.step, access.pattern, access.base), bytes);
-    }
-    put(chunk.barriers().len(), bytes);
-    for (step, barrier) in chunk.barriers() {
-        put((step, barrier.id, barrier.threads), bytes);
+    if has_barriers {
+        put(chunk.barriers().len(), bytes);
+        for (step, barrier) in chunk.barriers() {
+            put((step, barrier.id, barrier.threads), bytes);
+        }
     }
 }
 
+/// Fills an empty chunk. Whatever the bytes, all indices in the chunk are valid.
 pub(super) fn read_chunk(
-    bytes: &[u8],
-    table: &[Arc<LanePattern>],
+    wire: &mut Wire<'_>,
+    instructions: usize,
+    patterns: &Patterns,
     chunk: &mut Chunk,
-) -> Result<(), DecodeError> {
-    let from = &mut decoder(bytes);
-    for _ in 0..usize::decode(from)? {
-        let (instruction, inverted, length): (u32, u32, u16) = Decode::decode(from)?;
+) -> Result<(), Damage> {
+    let sections: u32 = wire.take()?;
+    check(sections <= HAS_ACCESSES | HAS_BARRIERS, "a chunk has an unknown section")?;
+    let mut steps = 0_u16;
+    for _ in 0..wire.take::<u16>()? {
+        let (instruction, inverted, length): (u32, u32, u16) = wire.take()?;
+        let end = u64::from(instruction) + u64::from(length);
+        check(length > 0 && end <= instructions as u64, "a step is outside the program")?;
+        steps = steps.checked_add(length).ok_or(Damage("a chunk is too long"))?;
         let first = Step { instruction: InstructionId(instruction), mask: LaneMask(!inverted) };
         chunk.push_run(Run { first, length });
     }
-    for _ in 0..usize::decode(from)? {
-        chunk.add_pattern(match Option::<u32>::decode(from)? {
-            Some(number) => Arc::clone(&table[number as usize]),
-            None => Arc::new(LanePattern::new(LaneMask(u32::decode(from)?), Decode::decode(from)?)),
-        });
+    check(steps > 0, "a chunk is empty")?;
+    if sections & HAS_ACCESSES != 0 {
+        let pattern_count: u16 = wire.take()?;
+        for _ in 0..pattern_count {
+            chunk.add_pattern(patterns.read_use(wire)?);
+        }
+        let (mut step, mut base) = (0_u16, 0_u64);
+        for _ in 0..wire.take::<u16>()? {
+            let (later, pattern, further) = wire.take()?;
+            (step, base) = (step.saturating_add(later), base.wrapping_add_signed(further));
+            check(step < steps && pattern < pattern_count, "an access is outside its chunk")?;
+            chunk.add_access(Access { step, pattern, base });
+        }
     }
-    for _ in 0..usize::decode(from)? {
-        let (step, pattern, base) = Decode::decode(from)?;
-        chunk.add_access(Access { step, pattern, base });
-    }
-    for _ in 0..usize::decode(from)? {
-        let (step, id, threads) = Decode::decode(from)?;
-        chunk.add_barrier(step, Barrier { id, threads });
+    if sections & HAS_BARRIERS != 0 {
+        for _ in 0..wire.take::<u16>()? {
+            let (step, id, threads): (u16, u8, _) = wire.take()?;
+            check(step < steps && usize::from(id) < Barrier::COUNT, "a barrier does not exist")?;
+            chunk.add_barrier(step, Barrier { id, threads });
+        }
     }
     Ok(())
-}
-
-pub(super) fn write_block(warps: &[ChunkList], bytes: &mut Vec<u8>) {
-    put(warps.len(), bytes);
-    for chunks in warps {
-        put(chunks.len(), bytes);
-        chunks.iter().for_each(|span| put((span.offset, span.length), bytes));
-    }
-}
-
-pub(super) fn read_block(bytes: &[u8]) -> Result<Vec<ChunkList>, DecodeError> {
-    let from = &mut decoder(bytes);
-    let warps = (0..usize::decode(from)?).map(|_| {
-        let spans = (0..usize::decode(from)?).map(|_| Decode::decode(from));
-        spans.map(|span| span.map(|(offset, length)| Span { offset, length })).collect()
-    });
-    warps.collect()
 }

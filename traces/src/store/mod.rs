@@ -1,115 +1,85 @@
-//! The chunk store: a kernel's steps, parsed once and pulled warp by warp.
+//! The chunk store: a kernel's steps, written once and pulled warp by warp.
 //!
-//! A text trace lists one warp after another, but the simulator needs thousands of warps at
-//! once, a little of each. So chunks are encoded into an [`Arena`] and fetched on demand.
+//! A trace lists one warp after another, but the simulator needs thousands of warps at once, a
+//! little of each. So steps are kept as records that can be fetched in any order:
+//!
+//! - a *segment* is a few KiB of one warp's chunks;
+//! - a *page* is one or more blocks. For each warp it has the chunks themselves, if they are
+//!   less than a segment, or else the list of the warp's segments.
+//!
+//! The records of a text trace live in an [`Arena`]; those of a `.cwt` file are the file.
 
 mod arena;
 mod codec;
+mod packer;
+mod patterns;
+mod replay;
+mod wire;
 
 use std::io;
-use std::sync::Arc;
 
-use cyclewarp_isa::{Block, Chunk, Dim3, LanePattern, SourceError, StepSource, WarpSteps};
+use cyclewarp_isa::{Block, Chunk, SourceError};
 
-use arena::{Arena, Span};
-use codec::PatternTable;
+pub(crate) use arena::Arena;
+pub(crate) use packer::{Packer, Track};
+pub(crate) use replay::Replay;
+pub(crate) use wire::{Damage, Wire, check, put};
 
-/// Where the chunks of one warp are, in order.
-pub(crate) type ChunkList = smallvec::SmallVec<[Span; 1]>;
-
-/// A store that is being filled.
-pub(crate) struct StoreWriter {
-    arena: Arena,
-    patterns: PatternTable,
-    blocks: Vec<StoredBlock>,
-    steps: u64,
-    scratch: Vec<u8>,
+/// Where a record is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub(crate) offset: u64,
+    pub(crate) length: u32,
 }
 
-struct StoredBlock {
-    rank: u64,
-    warps: Span,
-}
-
-impl StoreWriter {
-    pub(crate) fn new(memory_budget: usize) -> Self {
-        let (arena, patterns) = (Arena::new(memory_budget), PatternTable::default());
-        Self { arena, patterns, blocks: Vec::new(), steps: 0, scratch: Vec::new() }
+impl Span {
+    /// The span of `bytes` when they are written at `end`, which moves past them.
+    pub(crate) fn advance(end: &mut u64, bytes: &[u8]) -> io::Result<Self> {
+        let span = Self { offset: *end, length: bytes.len().try_into().map_err(io::Error::other)? };
+        *end += u64::from(span.length);
+        Ok(span)
     }
 
-    /// Moves the steps of `chunk`, if it has any, to the end of a warp's list.
-    pub(crate) fn flush(&mut self, chunk: &mut Chunk, list: &mut ChunkList) -> io::Result<()> {
+    pub(crate) fn write(self, bytes: &mut Vec<u8>) {
+        put((self.offset, self.length), bytes);
+    }
+
+    pub(crate) fn read(wire: &mut Wire<'_>) -> Result<Self, Damage> {
+        wire.take().map(|(offset, length)| Self { offset, length })
+    }
+}
+
+/// Where records are written.
+pub(crate) trait RecordSink {
+    fn append(&mut self, record: &[u8]) -> io::Result<Span>;
+}
+
+/// Where records are read back, from any thread.
+pub(crate) trait RecordSource: Send + Sync {
+    /// Replaces the contents of `record`.
+    fn read(&self, span: Span, record: &mut Vec<u8>) -> Result<(), SourceError>;
+
+    /// The error for a record that makes no sense.
+    fn damaged(&self, damage: Damage) -> SourceError;
+}
+
+/// Hands every chunk of a block to `visit`, with its warp's number.
+///
+/// The warps take turns. A source that executes the block cannot run one warp to its end without
+/// keeping the steps of all the others, which meet it at barriers.
+pub(crate) fn drain(
+    block: Block,
+    chunk: &mut Chunk,
+    mut visit: impl FnMut(usize, &Chunk) -> Result<(), SourceError>,
+) -> Result<(), SourceError> {
+    let mut turns: std::collections::VecDeque<_> = block.warps.into_iter().enumerate().collect();
+    while let Some((number, mut warp)) = turns.pop_front() {
+        chunk.clear();
+        warp.refill(chunk)?;
         if !chunk.is_empty() {
-            self.steps += chunk.runs().iter().map(|run| u64::from(run.length)).sum::<u64>();
-            self.scratch.clear();
-            codec::write_chunk(chunk, &mut self.patterns, &mut self.scratch);
-            list.push(self.arena.append(&self.scratch)?);
-            chunk.clear();
+            visit(number, chunk)?;
+            turns.push_back((number, warp));
         }
-        Ok(())
     }
-
-    /// Whether the block of this rank in the grid has been added.
-    pub(crate) fn has_block(&self, rank: u64) -> bool {
-        self.blocks.last().is_some_and(|last| rank <= last.rank)
-            && self.blocks.binary_search_by_key(&rank, |block| block.rank).is_ok()
-    }
-
-    /// Adds a block. Blocks can come in any order; they are replayed by rank.
-    pub(crate) fn add_block(&mut self, rank: u64, warps: &[ChunkList]) -> io::Result<()> {
-        self.scratch.clear();
-        codec::write_block(warps, &mut self.scratch);
-        let warps = self.arena.append(&self.scratch)?;
-        let place = self.blocks.partition_point(|block| block.rank < rank);
-        self.blocks.insert(place, StoredBlock { rank, warps });
-        Ok(())
-    }
-
-    pub(crate) fn finish(mut self, grid: Dim3) -> io::Result<StoredSteps> {
-        self.arena.flush()?;
-        let store = Arc::new(Store { arena: self.arena, patterns: self.patterns.into_patterns() });
-        Ok(StoredSteps { store, grid, blocks: self.blocks.into_iter(), steps: self.steps })
-    }
-}
-
-struct Store {
-    arena: Arena,
-    patterns: Vec<Arc<LanePattern>>,
-}
-
-/// Replays a finished store.
-pub(crate) struct StoredSteps {
-    store: Arc<Store>,
-    grid: Dim3,
-    blocks: std::vec::IntoIter<StoredBlock>,
-    steps: u64,
-}
-
-impl StepSource for StoredSteps {
-    fn next_block(&mut self) -> Result<Option<Block>, SourceError> {
-        let Some(block) = self.blocks.next() else { return Ok(None) };
-        let lists = codec::read_block(&self.store.arena.read(block.warps)?)?;
-        let warps = lists.into_iter().map(|chunks| -> Box<dyn WarpSteps> {
-            Box::new(StoredWarp { store: Arc::clone(&self.store), chunks: chunks.into_iter() })
-        });
-        Ok(Some(Block { position: self.grid.position_of(block.rank), warps: warps.collect() }))
-    }
-
-    fn total_steps(&self) -> Option<u64> {
-        Some(self.steps)
-    }
-}
-
-struct StoredWarp {
-    store: Arc<Store>,
-    chunks: <ChunkList as IntoIterator>::IntoIter,
-}
-
-impl WarpSteps for StoredWarp {
-    fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
-        if let Some(span) = self.chunks.next() {
-            codec::read_chunk(&self.store.arena.read(span)?, &self.store.patterns, chunk)?;
-        }
-        Ok(())
-    }
+    Ok(())
 }

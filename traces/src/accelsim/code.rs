@@ -1,0 +1,93 @@
+//! What a trace shows of its kernel's code.
+
+use cyclewarp_isa::{
+    AccessKind, FlowGraph, Instruction, InstructionId, LanePattern, OpClass, Pc, Space, Step,
+};
+use indexmap::IndexMap;
+
+const MAX_UNKNOWN_LISTED: usize = 50;
+
+#[derive(Default)]
+pub(super) struct Code {
+    /// In the order in which the trace first names them.
+    pub(super) instructions: Vec<Instruction>,
+    /// For each instruction, whether a guard ever switched some of its lanes off.
+    pub(super) guarded: Vec<bool>,
+    pub(super) flow: FlowGraph,
+    addresses: Vec<Addresses>,
+    /// The first line and pc of each opcode that is not in the table.
+    unknown: IndexMap<String, (u64, Pc)>,
+}
+
+/// A tracer that does not match its GPU records every address as 0.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Addresses {
+    NoneYet,
+    AllNull,
+    /// Some were not 0, or the instruction is not a global load.
+    Plausible,
+}
+
+impl Code {
+    pub(super) fn add(&mut self, instruction: Instruction) -> InstructionId {
+        let loads_global = instruction.memory().is_some_and(|access| {
+            access.space == Space::Global
+                && matches!(access.kind, AccessKind::Load | AccessKind::AsyncCopy)
+        });
+        self.addresses.push(if loads_global { Addresses::NoneYet } else { Addresses::Plausible });
+        self.guarded.push(false);
+        self.instructions.push(instruction);
+        InstructionId(self.instructions.len() as u32 - 1)
+    }
+
+    /// A stand-in for an unknown opcode. Reading goes on, so that one message can list them all.
+    pub(super) fn unknown(&mut self, line: u64, pc: Pc, form: &str) -> Instruction {
+        self.unknown.entry(form.into()).or_insert((line, pc));
+        Instruction::new(pc, "NOP", form).expect("NOP is an opcode")
+    }
+
+    /// Learns of guards from two consecutive steps of a warp.
+    #[inline]
+    pub(super) fn saw_steps(&mut self, previous: Step, step: Step) {
+        let lost_lanes = previous.mask.0 & !step.mask.0 != 0;
+        if lost_lanes && !self.guarded[step.instruction.index()] {
+            let after_branch =
+                self.instructions[previous.instruction.index()].class() == OpClass::Branch;
+            self.guarded[step.instruction.index()] = step.mask.is_empty() || !after_branch;
+        }
+    }
+
+    #[inline]
+    pub(super) fn saw_access(&mut self, id: InstructionId, base: u64, pattern: &LanePattern) {
+        let seen = &mut self.addresses[id.index()];
+        if *seen != Addresses::Plausible && !pattern.mask().is_empty() {
+            let is_null = pattern.addresses(base).all(|address| address == 0);
+            *seen = if is_null { Addresses::AllNull } else { Addresses::Plausible };
+        }
+    }
+
+    pub(super) fn null_address_warning(&self) -> Option<String> {
+        let all = self.addresses.iter().zip(&self.instructions);
+        let mut null = all.filter(|&(&seen, _)| seen == Addresses::AllNull);
+        let (_, first) = null.next()?;
+        let others = match null.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        Some(format!(
+            "the global load at pc {}{others} only ever read address 0, so memory timing \
+             will be wrong; trace it again with an NVBit that supports the GPU",
+            first.pc
+        ))
+    }
+
+    /// The line of the first unknown opcode, and a message that lists them all.
+    pub(super) fn unknown_opcodes(&self) -> Option<(u64, String)> {
+        let (_, &(line, _)) = self.unknown.first()?;
+        let listed = self.unknown.iter().take(MAX_UNKNOWN_LISTED);
+        let listed: Vec<_> = listed.map(|(form, (_, pc))| format!("`{form}` at pc {pc}")).collect();
+        let more = if self.unknown.len() > MAX_UNKNOWN_LISTED { " and more" } else { "" };
+        let remedy = "if they are real, add them to isa/src/opcode.rs";
+        Some((line, format!("unknown opcodes: {}{more}; {remedy}", listed.join(", "))))
+    }
+}

@@ -1,0 +1,113 @@
+//! Writes a trace folder as version 5 of Accel-Sim's tracer leaves it after grouping.
+
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::Path;
+
+use cyclewarp_isa::{Chunk, Dim3, Kernel, SourceError};
+use tempfile::{SpooledTempFile, TempDir};
+
+use super::line_writer::LineWriter;
+use crate::store::drain;
+use crate::writer::{Checkpoint, Destination, beside};
+
+/// A warp's lines must be counted before they are written. More than this waits in a file.
+const WARP_BYTES_IN_MEMORY: usize = 1 << 20;
+
+pub(crate) struct FolderWriter {
+    /// Becomes the output when it is complete.
+    folder: TempDir,
+    list: String,
+    launches: u64,
+}
+
+impl FolderWriter {
+    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+        if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            return Err(io::Error::other("it exists; name a new or empty folder"));
+        }
+        let folder = beside(path, 0o777, |builder, parent| builder.tempdir_in(parent))?;
+        Ok(Self { folder, list: String::new(), launches: 0 })
+    }
+}
+
+impl Destination for FolderWriter {
+    fn host_copy(&mut self, address: u64, bytes: u64) {
+        let _ = writeln!(self.list, "MemcpyHtoD,{address:#018x},{bytes}");
+    }
+
+    fn launch(
+        &mut self,
+        mut kernel: Kernel,
+        checkpoint: Checkpoint<'_>,
+    ) -> Result<(), SourceError> {
+        self.launches += 1;
+        let name = format!("kernel-{}.traceg", self.launches);
+        let _ = writeln!(self.list, "{name}");
+        let file = File::create(self.folder.path().join(name))?;
+        let mut file = BufWriter::with_capacity(256 << 10, file);
+        write_header(&kernel, self.launches, &mut file)?;
+
+        let lines = LineWriter::new(&kernel.program);
+        let (mut chunk, mut text) = (Chunk::default(), Vec::new());
+        while let Some(block) = kernel.steps.next_block()? {
+            let Dim3 { x, y, z } = block.position;
+            writeln!(file, "\n#BEGIN_TB\n\nthread block = {x},{y},{z}")?;
+            let spool = |_| (0, SpooledTempFile::new_in(WARP_BYTES_IN_MEMORY, self.folder.path()));
+            let mut warps: Vec<_> = (0..block.warps.len()).map(spool).collect();
+            drain(block, &mut chunk, |warp, chunk| {
+                checkpoint(chunk)?;
+                text.clear();
+                let (length, spool) = &mut warps[warp];
+                *length += lines.write(chunk, &mut text);
+                Ok(spool.write_all(&text)?)
+            })?;
+            for (warp, (length, mut spool)) in warps.into_iter().enumerate() {
+                writeln!(file, "\nwarp = {warp}\ninsts = {length}")?;
+                spool.rewind()?;
+                io::copy(&mut spool, &mut file)?;
+            }
+            writeln!(file, "\n#END_TB")?;
+        }
+        Ok(file.flush()?)
+    }
+
+    fn finish(self: Box<Self>, path: &Path) -> io::Result<()> {
+        std::fs::write(self.folder.path().join("kernelslist.g"), &self.list)?;
+        if path.is_dir() {
+            // This removes only an empty folder, which not every system can rename onto.
+            std::fs::remove_dir(path)?;
+        }
+        std::fs::rename(self.folder.path(), path)?;
+        let _renamed = self.folder.keep();
+        Ok(())
+    }
+}
+
+fn write_header(kernel: &Kernel, id: u64, file: &mut impl Write) -> io::Result<()> {
+    let launch = &kernel.launch;
+    let window = |base: Option<u64>| format!("{:#018x}", base.unwrap_or(0));
+    for (key, value) in [
+        ("kernel name", launch.name.replace(['\n', '\r'], " ")),
+        ("kernel id", id.to_string()),
+        ("grid dim", launch.grid.to_string()),
+        ("block dim", launch.block.to_string()),
+        ("shmem", launch.shared_bytes.to_string()),
+        ("nregs", launch.registers.to_string()),
+        ("binary version", kernel.program.arch.version().to_string()),
+        ("cuda stream id", launch.stream.to_string()),
+        ("shmem base_addr", window(launch.shared_window)),
+        ("local mem base_addr", window(launch.local_window)),
+        ("nvbit version", "none".into()),
+        ("accelsim tracer version", "5".into()),
+        ("enable lineinfo", "0".into()),
+    ] {
+        writeln!(file, "-{key} = {value}")?;
+    }
+    // Accel-Sim takes the first comment as the end of the header.
+    writeln!(
+        file,
+        "\n#traces format = pc mask destinations opcode sources width addresses immediate"
+    )
+}

@@ -1,0 +1,14 @@
+//! Every input and output format, through the crate's public interface.
+
+mod cwt;
+mod errors;
+mod export;
+mod faults;
+mod folders;
+mod inference;
+mod join;
+mod model;
+mod properties;
+mod scripts;
+mod support;
+mod versions;
