@@ -62,7 +62,8 @@ impl Scale {
 
     /// In the largest unit of which it is a whole number of halves.
     pub(crate) fn show(&self, value: u64) -> String {
-        let fits = |&&(_, unit): &&(&str, u64)| value >= unit && value % unit * 2 % unit == 0;
+        let fits =
+            |&&(_, unit): &&(&str, u64)| value >= unit && (value % unit * 2).is_multiple_of(unit);
         let (name, unit) =
             self.units.iter().find(fits).unwrap_or(&self.units[self.units.len() - 1]);
         format!("{}{name}", value as f64 / *unit as f64)

@@ -19,6 +19,12 @@ use crate::{Counter, Cycle, Deadlock, HostOptions, Probe, Progress, SimError, Sl
 /// With fewer instructions in a window, handing it to other threads costs more than it saves.
 const PARALLEL_FROM_INSTRUCTIONS: u64 = 512;
 
+/// Those who watch a launch.
+pub(crate) struct Observers<'a, P> {
+    pub(crate) new_probe: &'a mut dyn FnMut(SmId) -> P,
+    pub(crate) progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
+}
+
 pub(crate) struct Chip<'a, P> {
     plan: &'a Plan<'a>,
     options: HostOptions,
@@ -27,6 +33,11 @@ pub(crate) struct Chip<'a, P> {
     sms: Vec<Sm<'a, P>>,
     dispatcher: Dispatcher,
     memory: MemorySystem<'a>,
+    observers: Observers<'a, P>,
+    /// The SMs have run up to here, and issued so many instructions.
+    now: Cycle,
+    issued: u64,
+    is_busy: bool,
 }
 
 impl<'a, P: Probe> Chip<'a, P> {
@@ -35,47 +46,88 @@ impl<'a, P: Probe> Chip<'a, P> {
         options: HostOptions,
         l2: &'a mut L2Contents,
         steps: Box<dyn StepSource>,
+        observers: Observers<'a, P>,
     ) -> Self {
         let (dispatcher, memory) =
             (Dispatcher::new(plan, steps), MemorySystem::new(plan.config, l2));
         let exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
         let window = options.window.map_or(exact, |cycles| exact.min(Cycles(cycles.get())));
-        Self { plan, options, window, sms: Vec::new(), dispatcher, memory }
+        Self {
+            plan,
+            options,
+            window,
+            sms: Vec::new(),
+            dispatcher,
+            memory,
+            observers,
+            now: Cycle(0),
+            issued: 0,
+            is_busy: false,
+        }
+    }
+
+    /// Runs until the block that is dispatched as number `mark`, from 0, reaches its SM. False if
+    /// nothing is left to happen before that.
+    pub(crate) fn run_to_block(&mut self, mark: u64) -> Result<bool, SimError> {
+        self.dispatcher.mark(mark);
+        while self.now < self.dispatcher.mark_arrival() {
+            let Some(end) = self.window_end() else { return Ok(false) };
+            self.now = end.min(self.dispatcher.mark_arrival());
+            self.run_sms()?;
+            self.run_shared()?;
+            self.report_progress()?;
+        }
+        Ok(true)
     }
 
     /// Runs until nothing is left to happen. What is still in flight when the last block ends,
     /// such as prefetches and write-backs, is counted but adds no cycles.
-    pub(crate) fn run(
-        mut self,
-        new_probe: &mut dyn FnMut(SmId) -> P,
-        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<(Stats, Vec<P>), SimError> {
-        let (mut now, mut issued, mut is_busy) = (Cycle(0), 0, false);
-        loop {
-            let (dispatcher, memory) = (self.dispatcher.next_event(), self.memory.next_event());
-            let sms = self.sms.iter().map(Sm::next_event).fold(Cycle::NEVER, Cycle::min);
-            if sms.min(dispatcher).min(memory) == Cycle::NEVER {
-                return self.finish();
-            }
-            // No SM may pass a cycle in which something can still reach it.
-            let horizon = (sms.saturating_add(self.window))
-                .min(dispatcher.saturating_add(self.dispatcher.latency().min(self.window)))
-                .min(memory.saturating_add(self.memory.latency().min(self.window)));
-            now = if self.options.sleep { horizon } else { horizon.min(now + self.window) };
-            self.run_sms(now, is_busy)?;
-            self.run_shared(now, new_probe)?;
-
-            let warp_instructions = self.sms.iter().map(Sm::warp_instructions).sum();
-            is_busy = warp_instructions - issued >= PARALLEL_FROM_INSTRUCTIONS;
-            issued = warp_instructions;
-            if progress(Progress { cycle: now, warp_instructions }).is_break() {
-                return Err(SimError::Interrupted);
-            }
-        }
+    pub(crate) fn run_to_end(mut self) -> Result<(Stats, Vec<P>), SimError> {
+        self.run_to_block(u64::MAX)?;
+        let Some(end) = self.dispatcher.end() else {
+            let last_issue = self.sms.iter().map(Sm::last_issue).max().unwrap_or_default();
+            let warps = self.sms.iter().flat_map(Sm::stuck_warps).collect();
+            return Err(SimError::Deadlock(Deadlock { last_issue, warps }));
+        };
+        Ok((self.stats_at(end), self.sms.into_iter().map(Sm::into_probe).collect()))
     }
 
-    fn run_sms(&mut self, end: Cycle, is_busy: bool) -> Result<(), SimError> {
-        if self.options.parallel && is_busy {
+    /// The counts up to the block that was marked.
+    pub(crate) fn stats(&mut self) -> Stats {
+        self.stats_at(self.now)
+    }
+
+    pub(crate) fn dispatcher(&mut self) -> &mut Dispatcher {
+        &mut self.dispatcher
+    }
+
+    /// No SM may pass a cycle in which something can still reach it. None if all is at rest.
+    fn window_end(&self) -> Option<Cycle> {
+        let sms = self.sms.iter().map(Sm::next_event).fold(Cycle::NEVER, Cycle::min);
+        let end = [
+            (sms, self.window),
+            (self.dispatcher.next_event(), self.dispatcher.latency()),
+            (self.memory.next_event(), self.memory.latency()),
+        ]
+        .into_iter()
+        .map(|(event, delay)| event.saturating_add(delay.min(self.window)))
+        .min()
+        .filter(|&end| end != Cycle::NEVER)?;
+        Some(if self.options.sleep { end } else { end.min(self.now + self.window) })
+    }
+
+    fn report_progress(&mut self) -> Result<(), SimError> {
+        let warp_instructions = self.sms.iter().map(Sm::warp_instructions).sum();
+        self.is_busy = warp_instructions - self.issued >= PARALLEL_FROM_INSTRUCTIONS;
+        self.issued = warp_instructions;
+        let progress =
+            Progress { cycle: self.now, warp_instructions, blocks: self.dispatcher.blocks_done() };
+        (self.observers.progress)(progress).continue_value().ok_or(SimError::Interrupted)
+    }
+
+    fn run_sms(&mut self) -> Result<(), SimError> {
+        let end = self.now;
+        if self.options.parallel && self.is_busy {
             self.sms.par_iter_mut().for_each(|sm| sm.run_until(end));
         } else {
             self.sms.iter_mut().for_each(|sm| sm.run_until(end));
@@ -89,12 +141,8 @@ impl<'a, P: Probe> Chip<'a, P> {
         Ok(())
     }
 
-    fn run_shared(
-        &mut self,
-        end: Cycle,
-        new_probe: &mut dyn FnMut(SmId) -> P,
-    ) -> Result<(), SimError> {
-        let sms = &mut self.sms;
+    fn run_shared(&mut self) -> Result<(), SimError> {
+        let (end, sms, new_probe) = (self.now, &mut self.sms, &mut self.observers.new_probe);
         self.memory.run(end, |arrival, reply| sms[reply.sm.index()].deliver_reply(arrival, reply));
         let deliver = |arrival, id: SmId, block| {
             // The dispatcher's first round is in SM order.
@@ -106,19 +154,14 @@ impl<'a, P: Probe> Chip<'a, P> {
         self.dispatcher.run(end, deliver).map_err(SimError::Source)
     }
 
-    fn finish(self) -> Result<(Stats, Vec<P>), SimError> {
-        let Some(end) = self.dispatcher.end() else {
-            let last_issue = self.sms.iter().map(Sm::last_issue).max().unwrap_or_default();
-            let warps = self.sms.iter().flat_map(Sm::stuck_warps).collect();
-            return Err(SimError::Deadlock(Deadlock { last_issue, warps }));
-        };
+    fn stats_at(&mut self, end: Cycle) -> Stats {
         let config = &self.plan.config.sm;
         let unused_sub_cores =
             (u64::from(config.count) - self.sms.len() as u64) * u64::from(config.sub_cores);
-        let mut stats = self.memory.into_stats();
+        let mut stats = self.memory.stats().clone();
         stats.add(Counter::Cycles, end.0);
         stats.add(Slot::NoWarp, unused_sub_cores * end.0);
-        let probes = self.sms.into_iter().map(|sm| sm.finish(end, &mut stats)).collect();
-        Ok((stats, probes))
+        self.sms.iter_mut().for_each(|sm| sm.add_stats(end, &mut stats));
+        stats
     }
 }

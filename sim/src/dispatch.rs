@@ -21,6 +21,10 @@ pub(crate) struct Dispatcher {
     free_at: Cycle,
     ended: Inbox<SmId>,
     last_news: Cycle,
+    dispatched: u64,
+    skipped: u64,
+    /// One block by its number among those dispatched, and when it reaches its SM.
+    mark: (u64, Cycle),
 }
 
 impl Dispatcher {
@@ -40,6 +44,9 @@ impl Dispatcher {
             free_at: start,
             ended: Inbox::default(),
             last_news: start + latency + latency,
+            dispatched: 0,
+            skipped: 0,
+            mark: (u64::MAX, Cycle::NEVER),
         }
     }
 
@@ -60,6 +67,30 @@ impl Dispatcher {
     /// When the launch ended, if it has.
     pub(crate) fn end(&self) -> Option<Cycle> {
         (self.steps.is_none() && self.running == 0).then_some(self.last_news)
+    }
+
+    pub(crate) fn mark(&mut self, block: u64) {
+        self.mark = (block, Cycle::NEVER);
+    }
+
+    /// Never, until the marked block has left.
+    pub(crate) fn mark_arrival(&self) -> Cycle {
+        self.mark.1
+    }
+
+    pub(crate) fn dispatched(&self) -> u64 {
+        self.dispatched
+    }
+
+    pub(crate) fn blocks_done(&self) -> u64 {
+        self.dispatched + self.skipped - u64::from(self.running)
+    }
+
+    /// Leaves out the next blocks.
+    pub(crate) fn skip(&mut self, blocks: u64) -> Result<(), SourceError> {
+        self.skipped += blocks;
+        let mut steps = self.steps.iter_mut();
+        steps.try_for_each(|steps| (0..blocks).try_for_each(|_| steps.next_block().map(drop)))
     }
 
     /// Takes the news of every block that ended before `ended_before`, and so runs ahead of the SMs.
@@ -84,6 +115,10 @@ impl Dispatcher {
                 self.steps.as_mut().map_or(Ok(None), |steps| steps.next_block())?
             {
                 self.free_at = now + self.interval;
+                if self.dispatched == self.mark.0 {
+                    self.mark.1 = now + self.latency;
+                }
+                self.dispatched += 1;
                 deliver(now + self.latency, self.take_place(), block);
             } else {
                 self.steps = None;

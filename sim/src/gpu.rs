@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use cyclewarp_configs::{Dependences, GpuConfig, Resolved, Start};
 use cyclewarp_isa::{ControlOrigin, Kernel};
 
-use crate::chip::Chip;
+use crate::chip::{Chip, Observers};
 use crate::memory::L2Contents;
 use crate::plan::Plan;
-use crate::{Cycle, Occupancy, Probe, SimError, SmId, Stats};
+use crate::{Cycle, Estimate, Occupancy, Probe, SimError, SmId, Stats, Survey, sample};
 
 /// How the host runs the model. None of this changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub struct Progress {
     pub cycle: Cycle,
     /// Instructions issued so far.
     pub warp_instructions: u64,
+    /// Blocks that have ended or were skipped.
+    pub blocks: u64,
 }
 
 /// What a launch took.
@@ -48,6 +50,8 @@ pub struct KernelResult {
     pub occupancy: Occupancy,
     /// What kept dependent instructions apart: `control-bits`, `inferred` or `scoreboard`.
     pub dependences: &'static str,
+    /// None if all of it was simulated.
+    pub estimate: Option<Estimate>,
 }
 
 /// A GPU between launches. All that one launch leaves to the next is the contents of L2, so a
@@ -90,16 +94,54 @@ impl Gpu {
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<(KernelResult, Vec<P>), SimError> {
         let plan = Plan::new(&self.config, &kernel.launch, &kernel.program)?;
-        if self.config.launch.start == Start::Cold {
-            self.l2 = L2Contents::new(&self.config);
-        }
-        let chip = Chip::new(&plan, self.options, &mut self.l2, kernel.steps);
-        let (stats, probes) = chip.run(new_probe, progress)?;
-        let dependences = match (self.config.sm.dependences, kernel.program.control) {
+        let l2 = starting_l2(&mut self.l2, &self.config);
+        let chip =
+            Chip::new(&plan, self.options, l2, kernel.steps, Observers { new_probe, progress });
+        let (stats, probes) = chip.run_to_end()?;
+        Ok((KernelResult::of(&plan, stats, None), probes))
+    }
+
+    /// Looks at the lengths of a launch's blocks, for [`run_sampled`](Self::run_sampled). This uses
+    /// up the kernel, so the caller must be able to make it twice. `progress` gets no cycles.
+    pub fn survey(
+        &self,
+        kernel: Kernel,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Survey, SimError> {
+        Plan::new(&self.config, &kernel.launch, &kernel.program)?;
+        Survey::of(kernel, progress)
+    }
+
+    /// Simulates parts of a launch until they are steady, and estimates the rest. A launch that is
+    /// small or never steady is simulated in full, with the result of [`run`](Self::run).
+    pub fn run_sampled(
+        &mut self,
+        kernel: Kernel,
+        survey: &Survey,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<KernelResult, SimError> {
+        let plan = Plan::new(&self.config, &kernel.launch, &kernel.program)?;
+        let l2 = starting_l2(&mut self.l2, &self.config);
+        let (stats, estimate) =
+            sample::run(&plan, self.options, l2, kernel.steps, survey, progress)?;
+        Ok(KernelResult::of(&plan, stats, estimate))
+    }
+}
+
+fn starting_l2<'a>(l2: &'a mut L2Contents, config: &GpuConfig) -> &'a mut L2Contents {
+    if config.launch.start == Start::Cold {
+        *l2 = L2Contents::new(config);
+    }
+    l2
+}
+
+impl KernelResult {
+    fn of(plan: &Plan<'_>, stats: Stats, estimate: Option<Estimate>) -> Self {
+        let dependences = match (plan.config.sm.dependences, plan.program.control) {
             (Dependences::Scoreboard, _) => "scoreboard",
             (_, ControlOrigin::Given) => "control-bits",
             (_, ControlOrigin::Inferred) => "inferred",
         };
-        Ok((KernelResult { stats, occupancy: plan.occupancy, dependences }, probes))
+        Self { stats, occupancy: plan.occupancy, dependences, estimate }
     }
 }

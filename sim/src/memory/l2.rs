@@ -13,10 +13,11 @@ use crate::inbox::Inbox;
 use crate::time::Fine;
 use crate::{Counter, Cycle, Stats};
 
+/// A message, by where it goes.
 pub(super) enum Outgoing {
-    ToSm(Request),
-    ToPeer(Crossing),
-    ToDram(usize, Transfer),
+    Sm(Request),
+    Peer(Crossing),
+    Dram(usize, Transfer),
 }
 
 type Send<'s> = dyn FnMut(Cycle, Outgoing) + 's;
@@ -159,7 +160,7 @@ impl<'a> Slice<'a> {
         let LineAccess { line, sectors, whole, .. } = request.access;
         let is_home = self.map.home_of(line).0 == self.map.partition_of_slice(self.id);
         if !is_home && request.kind != RequestKind::Read {
-            send(self.occupy(&request).0, Outgoing::ToPeer(Crossing { request, is_reply: false }));
+            send(self.occupy(&request).0, Outgoing::Peer(Crossing { request, is_reply: false }));
             return true;
         }
         if request.kind == RequestKind::Write {
@@ -194,7 +195,7 @@ impl<'a> Slice<'a> {
             self.peer_misses.wait(line, waiter, lacking, fetch);
             if !fetch.is_empty() {
                 let request = Request { access: LineAccess::of(line, fetch), ..request };
-                send(start, Outgoing::ToPeer(Crossing { request, is_reply: false }));
+                send(start, Outgoing::Peer(Crossing { request, is_reply: false }));
             }
         }
         true
@@ -217,7 +218,7 @@ impl<'a> Slice<'a> {
             Answer::Peer(Request { kind: RequestKind::Read, access, .. }) => {
                 (&mut self.peer_misses, access.line, access.sectors)
             }
-            Answer::Peer(request) => return send(self.now, Outgoing::ToSm(request)),
+            Answer::Peer(request) => return send(self.now, Outgoing::Sm(request)),
         };
         let now = self.now;
         misses.fill(line, sectors, |waiter| {
@@ -252,14 +253,14 @@ impl<'a> Slice<'a> {
                 bank: place.bank,
                 row: place.row,
             };
-            send(at, Outgoing::ToDram(place.channel, transfer));
+            send(at, Outgoing::Dram(place.channel, transfer));
         }
     }
 }
 
 fn reply(at: Cycle, request: Request, origin: Origin, send: &mut Send<'_>) {
     match origin {
-        Origin::Sm => send(at, Outgoing::ToSm(request)),
-        Origin::Peer => send(at, Outgoing::ToPeer(Crossing { request, is_reply: true })),
+        Origin::Sm => send(at, Outgoing::Sm(request)),
+        Origin::Peer => send(at, Outgoing::Peer(Crossing { request, is_reply: true })),
     }
 }

@@ -100,13 +100,13 @@ impl<'a> MemorySystem<'a> {
         let Self { map, gpcs, slices, links, channels, stats } = self;
         for (id, slice) in slices.iter_mut().enumerate() {
             slice.run_until(end, stats, &mut |at, message| match message {
-                Outgoing::ToSm(request) => {
+                Outgoing::Sm(request) => {
                     gpcs[map.gpc_of(request.sm)].replies.deliver(at, id, request)
                 }
-                Outgoing::ToPeer(crossing) => {
+                Outgoing::Peer(crossing) => {
                     links[map.partition_of_slice(id)].inbox.deliver(at, id, crossing)
                 }
-                Outgoing::ToDram(channel, transfer) => {
+                Outgoing::Dram(channel, transfer) => {
                     channels[channel].inbox.deliver(at, id, transfer)
                 }
             });
@@ -126,7 +126,7 @@ impl<'a> MemorySystem<'a> {
         }
     }
 
-    pub(crate) fn into_stats(self) -> Stats {
-        self.stats
+    pub(crate) fn stats(&self) -> &Stats {
+        &self.stats
     }
 }

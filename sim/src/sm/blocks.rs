@@ -144,6 +144,11 @@ impl Blocks {
         }
     }
 
+    /// How long it has held a block without a break.
+    pub(super) fn active_for(&self, now: Cycle) -> u64 {
+        if self.resident == 0 { 0 } else { now - self.active_since }
+    }
+
     pub(super) fn take_finished(&mut self) -> impl Iterator<Item = Cycle> {
         self.finished.drain(..)
     }

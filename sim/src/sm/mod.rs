@@ -242,12 +242,21 @@ impl<'a, P: Probe> Sm<'a, P> {
         self.shared.failure.take()
     }
 
-    /// Closes the books at the launch's end.
-    pub(crate) fn finish(mut self, end: Cycle, stats: &mut Stats) -> P {
-        self.sub_cores
-            .iter_mut()
-            .for_each(|sub_core| sub_core.account_until(end, &mut self.shared));
+    /// Adds its counts up to `end`, the stalls and activity that go on beyond it included.
+    pub(crate) fn add_stats(&mut self, end: Cycle, stats: &mut Stats) {
+        for sub_core in &mut self.sub_cores {
+            sub_core.account_until(end, &mut self.shared);
+            for warp in sub_core.warps.iter().filter(|warp| warp.source.is_some()) {
+                let open = end.max(warp.stalled_since) - warp.stalled_since;
+                warp.stall.inspect(|&reason| stats.add(reason, open));
+                stats.add(Counter::WarpCycles, end - warp.started);
+            }
+        }
+        stats.add(Counter::SmActiveCycles, self.shared.blocks.active_for(end));
         stats.merge(&self.shared.stats);
+    }
+
+    pub(crate) fn into_probe(self) -> P {
         self.shared.probe
     }
 }

@@ -104,6 +104,25 @@ impl Stats {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
     }
 
+    /// What was counted since `earlier`.
+    pub(crate) fn since(&self, earlier: &Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index].saturating_sub(earlier.0[index])))
+    }
+
+    /// Every count times `numerator / denominator`, to the nearest.
+    pub(crate) fn scaled(&self, numerator: u64, denominator: u64) -> Self {
+        let (numerator, denominator) = (u128::from(numerator), u128::from(denominator.max(1)));
+        Self(
+            self.0.map(|count| {
+                ((u128::from(count) * numerator + denominator / 2) / denominator) as u64
+            }),
+        )
+    }
+
+    pub(crate) fn set(&mut self, statistic: impl Statistic, count: u64) {
+        self.0[statistic.index()] = count;
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, statistic: impl Statistic, count: impl Into<u64>) {
         self.0[statistic.index()] += count.into();

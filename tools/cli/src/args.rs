@@ -42,6 +42,8 @@ pub(crate) enum Command {
     Run(RunArgs),
     /// Read and check an input without timing it
     Inspect(InspectArgs),
+    /// List the built-in kernels, or print the launch file of one
+    Examples(ExamplesArgs),
     /// List the built-in GPUs
     Gpus(Outputs),
     /// List every reported figure with its unit and meaning
@@ -59,8 +61,11 @@ pub(crate) enum ConfigCommand {
 
 #[derive(Args)]
 pub(crate) struct InputArgs {
-    /// A trace folder, kernel list or kernel file; a .sass script; or example:vecadd, example:sgemm, example:pointer-chase
+    /// A trace (folder, kernel list, kernel file or .cwt), a launch file (.toml), a .sass script, or example:NAME
     pub(crate) input: PathBuf,
+    /// A preset (see `cyclewarp gpus`) or a config file [default: a preset of the input's architecture]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) gpu: Option<String>,
     /// Only these launches: numbers and ranges from 1 (2,5-7,10-), or a name pattern (*gemm*)
     #[arg(long, value_name = "SPEC")]
     pub(crate) kernel: Option<Selection>,
@@ -91,9 +96,6 @@ pub(crate) struct Outputs {
 pub(crate) struct RunArgs {
     #[command(flatten)]
     pub(crate) input: InputArgs,
-    /// A preset (see `cyclewarp gpus`) or a config file [default: a preset of the input's architecture]
-    #[arg(long, value_name = "NAME|FILE")]
-    pub(crate) gpu: Option<String>,
     /// Override one config value, such as l2.size=12MiB; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
@@ -103,6 +105,12 @@ pub(crate) struct RunArgs {
     /// What keeps dependent instructions apart [default: the input's control bits, or else inferred ones]
     #[arg(long, value_enum)]
     pub(crate) dependences: Option<DependenceMode>,
+    /// Simulate a part of each big launch and estimate the rest; implies --no-results
+    #[arg(long)]
+    pub(crate) sample: bool,
+    /// Compute only what timing needs; buffers are neither saved nor checked
+    #[arg(long)]
+    pub(crate) no_results: bool,
     #[command(flatten)]
     pub(crate) outputs: Outputs,
     /// Exchange messages between components at least every N cycles; never changes a result
@@ -142,6 +150,14 @@ pub(crate) struct InspectArgs {
     /// Also print each kernel's instructions with their control bits
     #[arg(long)]
     pub(crate) listing: bool,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+pub(crate) struct ExamplesArgs {
+    /// The example whose launch file to print
+    pub(crate) name: Option<String>,
     #[command(flatten)]
     pub(crate) outputs: Outputs,
 }

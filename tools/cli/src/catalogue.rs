@@ -1,13 +1,14 @@
-//! `gpus`, `counters` and `config show`: what the simulator itself has to offer.
+//! `gpus`, `examples`, `counters` and `config show`: what the simulator itself has to offer.
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cyclewarp_configs::{ALIASES, Resolved, preset_names};
+use cyclewarp_launch::Example;
 use cyclewarp_sim::{Counter, Info, Metric, Slot, Stall};
 use serde_json::{Value, json};
 
-use crate::args::{Outputs, ShowArgs};
+use crate::args::{ExamplesArgs, Outputs, ShowArgs};
 use crate::output::{Report, flattened};
 use crate::report::Table;
 
@@ -15,6 +16,16 @@ pub(crate) fn gpus(outputs: &Outputs) -> Result<()> {
     outputs.check(std::iter::empty())?;
     let presets = preset_names().map(|name| Resolved::load(name, &[] as &[&str]));
     outputs.write(&Presets(presets.collect::<Result<_, _>>()?))
+}
+
+pub(crate) fn examples(ExamplesArgs { name, outputs }: &ExamplesArgs) -> Result<()> {
+    outputs.check(std::iter::empty())?;
+    let name = name.as_deref().map(|name| name.trim_start_matches("example:"));
+    let all = cyclewarp_launch::examples().iter();
+    let chosen: Vec<_> =
+        all.filter(|example| name.is_none_or(|name| name == example.name())).collect();
+    ensure!(!chosen.is_empty(), "there is no such example; `cyclewarp examples` lists them");
+    outputs.write(&Examples(chosen))
 }
 
 pub(crate) fn counters(outputs: &Outputs) -> Result<()> {
@@ -30,6 +41,30 @@ pub(crate) fn counters(outputs: &Outputs) -> Result<()> {
 pub(crate) fn show_config(args: &ShowArgs) -> Result<()> {
     args.outputs.check([Path::new(&args.gpu)].into_iter())?;
     args.outputs.write(&Resolved::load(&args.gpu, &args.set)?)
+}
+
+struct Examples(Vec<&'static Example>);
+
+impl Report for Examples {
+    fn text(&self) -> String {
+        if let [example] = self.0[..] {
+            return example.launch_file().into();
+        }
+        let mut table = Table::new(&["input", "kernel"]);
+        for example in &self.0 {
+            table.row([format!("example:{}", example.name()), example.summary().into()]);
+        }
+        format!("{table}Each also comes as example:NAME:small and example:NAME:large.\n")
+    }
+
+    fn json(&self) -> Value {
+        json!({ "examples": self.rows() })
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        let row = |own: &&Example| json!({ "name": own.name(), "summary": own.summary(), "launch_file": own.launch_file() });
+        self.0.iter().map(row).collect()
+    }
 }
 
 struct Presets(Vec<Resolved>);

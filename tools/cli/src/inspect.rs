@@ -5,15 +5,16 @@ use std::sync::Mutex;
 
 use anyhow::{Result, anyhow};
 use cyclewarp_isa::{Arch, ControlOrigin, Launch, Program};
-use cyclewarp_traces::{Census, Input, LoadOptions};
+use cyclewarp_launch::Ready;
+use cyclewarp_traces::Census;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::args::InspectArgs;
+use crate::input::Opened;
 use crate::output::{Report, merged};
 use crate::progress::Progress;
 use crate::report::{Table, grouped, launch_json, percent, short_name};
-use crate::selection::{Selected, select};
 
 const OPCODES_SHOWN: usize = 12;
 
@@ -34,23 +35,30 @@ struct Inspection {
 }
 
 pub(crate) fn inspect(args: &InspectArgs, quiet: bool) -> Result<()> {
-    let input = Input::open(&args.input.input)?;
-    let launches = select(&input, &args.input)?;
+    let input = Opened::new(&args.input, &[])?;
     args.outputs.check(input.files())?;
 
-    let progress = Mutex::new((0, Progress::new(launches.len(), quiet)));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.input.threads()).build()?;
-    let inspected = launches.par_iter().map(|selected| {
-        let inspected = inspect_one(selected, args.listing)?;
-        let (done, progress) = &mut *progress.lock().expect("no holder panics");
-        progress.update(*done, 1.0, || short_name(&inspected.launch.name));
-        *done += 1;
-        Ok(inspected)
-    });
+    let progress = Mutex::new((0, Progress::new(input.numbers.len(), quiet)));
+    let inspect_group = |numbers| {
+        let each = input.start(numbers)?.map(|ready| {
+            let inspected = inspect_one(ready?, args.listing, &input)?;
+            let (done, progress) = &mut *progress.lock().expect("no holder panics");
+            progress.update(*done, 1.0, || short_name(&inspected.launch.name));
+            *done += 1;
+            Ok(inspected)
+        });
+        each.collect::<Result<Vec<_>>>()
+    };
+    let groups = if input.is_executed() { 1 } else { 8 * args.input.threads() };
+    let groups = input.numbers.par_chunks(input.numbers.len().div_ceil(groups)).map(inspect_group);
     // All are collected first, so that the error is that of the earliest launch.
-    let inspected: Vec<Result<_>> = pool.install(|| inspected.collect());
+    let groups: Vec<_> = input.thread_pool()?.install(|| groups.collect());
     drop(progress);
-    let kernels = inspected.into_iter().collect::<Result<Vec<_>>>()?;
+    let groups = groups
+        .into_iter()
+        .collect::<Result<Vec<_>>>()
+        .map_err(|error| input.or_interrupted(error))?;
+    let kernels: Vec<_> = groups.into_iter().flatten().collect();
 
     let mut total = Census::default();
     for kernel in &kernels {
@@ -60,22 +68,19 @@ pub(crate) fn inspect(args: &InspectArgs, quiet: bool) -> Result<()> {
     args.outputs.write(&Inspection { kernels, total })
 }
 
-fn inspect_one(selected: &Selected<'_>, with_listing: bool) -> Result<Inspected> {
-    let loaded = selected.launch.load(&LoadOptions::default())?;
-    let mut kernel = loaded.kernel;
+fn inspect_one(ready: Ready, with_listing: bool, input: &Opened<'_>) -> Result<Inspected> {
+    let Ready { number, path, kernel, warnings, .. } = ready;
+    let mut kernel = input.interruptible(kernel);
     Ok(Inspected {
-        number: selected.number,
-        file: selected
-            .launch
-            .path()
-            .and_then(|path| Some(path.file_name()?.to_string_lossy().into())),
+        number,
+        file: path.file_name().map(|name| name.to_string_lossy().into()),
         census: Census::of(&mut kernel)
-            .map_err(|error| anyhow!("launch {}: {error}", selected.number))?,
+            .map_err(|error| anyhow!("{}: launch {number}: {error}", path.display()))?,
         listing: with_listing.then(|| listing(&kernel.program)),
         arch: kernel.program.arch,
         control: kernel.program.control,
         launch: kernel.launch,
-        warnings: loaded.warnings,
+        warnings,
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod catalogue;
+mod input;
 mod inspect;
 mod output;
 mod progress;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
     let outcome = match &cli.command {
         Command::Run(args) => run::run(args, cli.quiet),
         Command::Inspect(args) => inspect::inspect(args, cli.quiet),
+        Command::Examples(args) => catalogue::examples(args),
         Command::Gpus(outputs) => catalogue::gpus(outputs),
         Command::Counters(outputs) => catalogue::counters(outputs),
         Command::Config(ConfigCommand::Show(args)) => catalogue::show_config(args),

@@ -1,168 +1,163 @@
 //! `run`: simulates the launches of an input in order, reading the next while one runs.
 
 use std::ops::ControlFlow;
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
 use cyclewarp_configs::{Resolved, default_preset};
 use cyclewarp_isa::{ControlOrigin, Kernel, OpClass};
+use cyclewarp_launch::{Launches, Ready};
 use cyclewarp_sim::{Gpu, HostOptions};
-use cyclewarp_traces::{Input, LoadOptions, Loaded, TraceError};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Interrupted;
 use crate::args::{DependenceMode, RunArgs};
+use crate::input::Opened;
 use crate::progress::Progress;
 use crate::report::{Host, KernelRun, RunReport, grouped, short_name};
-use crate::selection::{Selected, select};
+
+/// A recorded launch with fewer steps than this is simulated sooner than it is read again to be surveyed.
+const WORTH_SAMPLING: u64 = 4_000_000;
 
 pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
     let started = Instant::now();
-    let stop = stop_on_signals()?;
     let overrides = args.overrides();
-    let chosen = args.gpu.as_ref().map(|gpu| Resolved::load(gpu, &overrides)).transpose()?;
-    let input = Input::open(&args.input.input)?;
-    let launches = select(&input, &args.input)?;
-    args.outputs.check(input.files().chain(args.gpu.iter().map(Path::new)))?;
+    let mut input = Opened::new(&args.input, &overrides)?;
+    args.outputs.check(input.files())?;
+    input.options.load.always_infer = args.dependences == Some(DependenceMode::Inferred);
 
-    let mut load_options = LoadOptions::default();
-    load_options.always_infer = args.dependences == Some(DependenceMode::Inferred);
-    load_options.stop = Some(Arc::clone(&stop));
-    let or_interrupted =
-        |error| if stop.load(Ordering::Relaxed) { Interrupted.into() } else { error };
-    let progress = Progress::new(launches.len(), quiet);
-    let first = load(&launches[0], &load_options).map_err(|error| or_interrupted(error.into()))?;
-    let config = chosen.map_or_else(
-        || Resolved::load(default_preset(first.kernel.program.arch), &overrides),
-        Ok,
-    )?;
+    let progress = Progress::new(input.numbers.len(), quiet);
+    let mut options = input.options.clone();
+    options.results = !args.sample && !args.no_results;
+    let mut launches = input.workload.start(&input.numbers, options)?;
+    let pool = input.thread_pool()?;
+    let first =
+        pool.install(|| read(&mut launches)).map_err(|error| input.or_interrupted(error))?;
+    let first = first.expect("a launch is selected");
+    let default = || Resolved::load(default_preset(first.kernel.program.arch), &overrides);
+    let config = input.config.clone().map_or_else(default, Ok)?;
 
     let threads = args.input.threads();
     let mut host = HostOptions::default();
     (host.parallel, host.window, host.sleep) = (threads > 1, args.window, !args.no_sleep);
     let mut runner = Runner {
         args,
+        input: &input,
+        surveyed: (args.sample && input.is_executed())
+            .then(|| input.start(&input.numbers))
+            .transpose()?,
         gpu: Gpu::new(&config, host),
         progress,
-        stop: &stop,
-        kernels: Vec::new(),
-        warnings: input.warnings.clone(),
+        report: RunReport::new(config, input.numbers.len(), input.workload.warnings()),
     };
-    // This thread is one of the pool's, so that `--threads` counts them all.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build()?;
-    let outcome =
-        pool.install(|| runner.run_all(first, &launches, &load_options)).map_err(or_interrupted);
+    let outcome = pool
+        .install(|| runner.run_all(first, launches))
+        .map_err(|error| input.or_interrupted(error));
 
-    let Runner { kernels, warnings, progress, .. } = runner;
+    let Runner { mut report, progress, .. } = runner;
     drop(progress);
-    if !kernels.is_empty() || outcome.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
-        let host = Host {
-            input: args.input.input.clone(),
-            threads,
-            seconds: started.elapsed().as_secs_f64(),
-        };
-        let error = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        args.outputs.write(&RunReport {
-            config,
-            kernels,
-            launches: launches.len(),
-            error,
-            warnings,
-            host,
-        })?;
+    if !report.kernels.is_empty() || outcome.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
+        let seconds = started.elapsed().as_secs_f64();
+        report.host = Host { input: args.input.input.clone(), threads, seconds };
+        report.error = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        args.outputs.write(&report)?;
     }
     outcome
 }
 
-/// The first Ctrl-C, or a batch system's request to end, keeps what is finished. A second ends at once.
-fn stop_on_signals() -> Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, Arc::clone(&stop))?;
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
-    Ok(stop)
-}
-
-fn load(selected: &Selected<'_>, options: &LoadOptions) -> Result<Loaded, TraceError> {
+fn read(launches: &mut Launches<'_>) -> Result<Option<Ready>> {
     let started = Instant::now();
-    let loaded = selected.launch.load(options)?;
-    tracing::debug!("read launch {} in {:.3?}", selected.number, started.elapsed());
-    Ok(loaded)
+    let ready = launches.next().transpose()?;
+    Ok(ready.inspect(|ready| {
+        tracing::debug!("read launch {} in {:.3?}", ready.number, started.elapsed())
+    }))
 }
 
 struct Runner<'a> {
     args: &'a RunArgs,
+    input: &'a Opened<'a>,
+    /// A second pass through a launch file, for `--sample` to survey.
+    surveyed: Option<Launches<'a>>,
     gpu: Gpu,
     progress: Progress,
-    stop: &'a AtomicBool,
-    kernels: Vec<KernelRun>,
-    warnings: Vec<String>,
+    report: RunReport,
 }
 
 impl Runner<'_> {
-    fn run_all(
-        &mut self,
-        first: Loaded,
-        launches: &[Selected<'_>],
-        options: &LoadOptions,
-    ) -> Result<()> {
-        let mut loaded = Some(first);
-        for (index, selected) in launches.iter().enumerate() {
-            let current = loaded.expect("it was read during the launch before");
-            let read_next = || launches.get(index + 1).map(|next| load(next, options));
-            let (simulated, next) = rayon::join(|| self.simulate(selected, current), read_next);
+    fn run_all(&mut self, first: Ready, mut launches: Launches<'_>) -> Result<()> {
+        let mut next = Some(first);
+        while let Some(current) = next {
+            let (simulated, read) = rayon::join(|| self.simulate(current), || read(&mut launches));
             simulated?;
-            loaded = next.transpose()?;
+            next = read?;
         }
+        // Cycles of a launch that computed something wrong would mislead.
+        let finished = launches.finish().inspect_err(|_| {
+            if !self.input.is_stopped() {
+                self.report.kernels.clear();
+            }
+        })?;
+        self.warn(finished.warnings);
+        self.report.buffers = finished.notes;
         Ok(())
     }
 
-    fn simulate(&mut self, selected: &Selected<'_>, loaded: Loaded) -> Result<()> {
-        let (kernel, number) = (loaded.kernel, selected.number);
+    fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        let warnings = warnings.into_iter().inspect(|warning| tracing::warn!("{warning}"));
+        self.report.warnings.extend(warnings);
+    }
+
+    fn simulate(
+        &mut self,
+        Ready { number, path, copies, kernel, warnings, .. }: Ready,
+    ) -> Result<()> {
         let (launch, arch) = (kernel.launch.clone(), kernel.program.arch);
         let name = short_name(&launch.name);
-        let file = selected.launch.path().unwrap_or(&self.args.input.input).display();
-        let place = format!("{file}: launch {number} (`{name}`)");
+        let place = format!("{}: launch {number} (`{name}`)", path.display());
         ensure!(
             self.args.dependences != Some(DependenceMode::ControlBits)
                 || kernel.program.control == ControlOrigin::Given,
-            "{place}: a text trace has no control bits; use --dependences inferred or scoreboard"
+            "{place}: a text trace has no control bits; give --sass, or use --dependences inferred or scoreboard"
         );
-        for warning in loaded.warnings.into_iter().chain(texture_warning(&kernel, &place)) {
-            tracing::warn!("{warning}");
-            self.warnings.push(warning);
-        }
+        self.warn(warnings.into_iter().chain(texture_warning(&kernel, &place)));
 
         let started = Instant::now();
-        selected
-            .copies
-            .iter()
-            .for_each(|&(address, bytes)| self.gpu.copy_from_host(address, bytes));
-        let total = kernel.steps.total_steps();
-        let result = self.gpu.run(kernel, &mut |now| {
-            let fraction = total.map_or(0.0, |total| now.warp_instructions as f64 / total as f64);
-            let detail = || {
+        copies.iter().for_each(|&(address, bytes)| self.gpu.copy_from_host(address, bytes));
+        let steps = kernel.steps.total_steps();
+        let twin = self.kernel_to_survey(number, steps)?;
+        let steps = steps.filter(|_| twin.is_none());
+        let progress = &mut |now: cyclewarp_sim::Progress| {
+            let (done, all) = steps
+                .map_or((now.blocks, launch.grid.volume()), |steps| (now.warp_instructions, steps));
+            self.progress.update(self.report.kernels.len(), done as f64 / all as f64, || {
                 format!(
                     "{} instructions, cycle {}, {name}",
                     grouped(now.warp_instructions),
                     grouped(now.cycle.0)
                 )
-            };
-            self.progress.update(self.kernels.len(), fraction, detail);
-            if self.stop.load(Ordering::Relaxed) {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        });
+            });
+            if self.input.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let result = match twin {
+            None => self.gpu.run(kernel, progress),
+            Some(twin) => (self.gpu.survey(twin, progress))
+                .and_then(|survey| self.gpu.run_sampled(kernel, &survey, progress)),
+        };
         let result = result.map_err(|error| anyhow!("{place}: {error}"))?;
         tracing::debug!("simulated launch {number} in {:.3?}", started.elapsed());
-        self.kernels.push(KernelRun { number, launch, arch, result });
+        self.report.kernels.push(KernelRun { number, launch, arch, result });
         Ok(())
+    }
+
+    /// The same launch once more, if it is to be sampled.
+    fn kernel_to_survey(&mut self, number: usize, steps: Option<u64>) -> Result<Option<Kernel>> {
+        let ready = match &mut self.surveyed {
+            Some(launches) => launches.next(),
+            None if self.args.sample && steps.is_none_or(|steps| steps >= WORTH_SAMPLING) => {
+                self.input.start(&[number])?.next()
+            }
+            None => None,
+        };
+        Ok(ready.transpose()?.map(|ready| ready.kernel))
     }
 }
 

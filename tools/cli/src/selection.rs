@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use anyhow::{Result, bail, ensure};
-use cyclewarp_traces::{Command, Input, LaunchInput};
+use anyhow::{Result, ensure};
+use cyclewarp_launch::Workload;
 use wildmatch::WildMatch;
 
 use crate::args::InputArgs;
@@ -39,50 +39,32 @@ impl FromStr for Selection {
     }
 }
 
-/// A launch to be used, with the host copies since the one before.
-pub(crate) struct Selected<'a> {
-    /// Its place among all launches of the input, from 1.
-    pub(crate) number: usize,
-    pub(crate) launch: &'a LaunchInput,
-    pub(crate) copies: Vec<(u64, u64)>,
-}
-
-pub(crate) fn select<'a>(input: &'a Input, args: &InputArgs) -> Result<Vec<Selected<'a>>> {
-    input.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let (mut selected, mut copies, mut number) = (Vec::new(), Vec::new(), 0);
-    for command in &input.commands {
-        match command {
-            &Command::HostCopy { address, bytes } => copies.push((address, bytes)),
-            Command::Launch(launch) => {
-                number += 1;
-                if args
-                    .kernel
-                    .as_ref()
-                    .map_or(Ok(true), |selection| selection.has(number, launch))?
-                {
-                    selected.push(Selected { number, launch, copies: std::mem::take(&mut copies) });
-                }
+/// The numbers of the launches to use, rising.
+pub(crate) fn select(workload: &Workload, args: &InputArgs) -> Result<Vec<usize>> {
+    let count = workload.launch_count();
+    let mut selected = Vec::new();
+    match &args.kernel {
+        None => selected.extend(1..=count),
+        Some(Selection::Numbers(ranges)) if ranges.iter().any(|range| *range.start() > count) => {}
+        Some(Selection::Numbers(ranges)) => {
+            selected.extend(
+                (1..=count).filter(|number| ranges.iter().any(|range| range.contains(number))),
+            );
+        }
+        Some(Selection::Name(pattern)) => {
+            for (number, name) in (1..).zip(workload.kernel_names()) {
+                let name = name?;
+                selected.extend(
+                    (pattern.matches(&name) || pattern.matches(&demangled(&name)))
+                        .then_some(number),
+                );
             }
-            other => bail!("{}: {other:?} is not supported", args.input.display()),
         }
     }
-    let beyond = matches!(&args.kernel, Some(Selection::Numbers(ranges)) if ranges.iter().any(|range| *range.start() > number));
     ensure!(
-        !selected.is_empty() && !beyond,
-        "{}: --kernel names a launch that is not among its {number}; `cyclewarp inspect` lists them",
+        !selected.is_empty(),
+        "{}: --kernel names a launch that is not among its {count}; `cyclewarp inspect` lists them",
         args.input.display()
     );
     Ok(selected)
-}
-
-impl Selection {
-    fn has(&self, number: usize, launch: &LaunchInput) -> Result<bool> {
-        Ok(match self {
-            Self::Numbers(ranges) => ranges.iter().any(|range| range.contains(&number)),
-            Self::Name(pattern) => {
-                let name = launch.name()?;
-                pattern.matches(&name) || pattern.matches(&demangled(&name))
-            }
-        })
-    }
 }

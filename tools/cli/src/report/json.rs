@@ -20,6 +20,7 @@ pub(super) fn document(report: &RunReport) -> Value {
             "seconds": report.host.seconds,
             "error": report.error,
             "warnings": report.warnings,
+            "buffers": report.buffers,
         },
     });
     merged([setting_json(report), rest])
@@ -54,14 +55,18 @@ pub(crate) fn launch_json(number: usize, launch: &Launch, arch: Arch) -> Value {
     })
 }
 
-fn kernel_json(
-    KernelRun { number, launch, arch, result }: &KernelRun,
-    config: &GpuConfig,
-) -> Value {
+fn kernel_json(kernel: &KernelRun, config: &GpuConfig) -> Value {
+    let KernelRun { number, launch, arch, result } = kernel;
     let occupancy = &result.occupancy;
     let how = json!({
         "dependences": result.dependences,
-        "estimated": false,
+        "estimated": result.estimate.is_some(),
+        "simulated": {
+            "share": kernel.simulated() as f64 / result.stats.get(Counter::WarpInstructions).max(1) as f64,
+            "warp_instructions": kernel.simulated(),
+            "blocks": result.estimate.map_or(result.stats.get(Counter::Blocks), |estimate| estimate.blocks),
+            "sms": result.estimate.map_or(config.sm.count, |estimate| estimate.sms),
+        },
         "occupancy": {
             "blocks_per_sm": occupancy.blocks,
             "warps_per_sm": occupancy.warps,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use cyclewarp_configs::{Resolved, Start};
 use cyclewarp_isa::{Arch, Launch};
-use cyclewarp_sim::{KernelResult, Stats};
+use cyclewarp_sim::{Counter, KernelResult, Stats};
 use serde_json::Value;
 
 use crate::output::Report;
@@ -24,7 +24,15 @@ pub(crate) struct KernelRun {
     pub(crate) result: KernelResult,
 }
 
+impl KernelRun {
+    fn simulated(&self) -> u64 {
+        let all = self.result.stats.get(Counter::WarpInstructions);
+        self.result.estimate.map_or(all, |estimate| estimate.warp_instructions)
+    }
+}
+
 /// All that may differ between two runs of one input on one config.
+#[derive(Default)]
 pub(crate) struct Host {
     pub(crate) input: PathBuf,
     pub(crate) threads: usize,
@@ -39,10 +47,22 @@ pub(crate) struct RunReport {
     /// Why not all did.
     pub(crate) error: Option<String>,
     pub(crate) warnings: Vec<String>,
+    /// A line for each buffer that was saved or checked.
+    pub(crate) buffers: Vec<String>,
     pub(crate) host: Host,
 }
 
 impl RunReport {
+    pub(crate) fn new(config: Resolved, launches: usize, warnings: &[String]) -> Self {
+        let (kernels, buffers, warnings) = (Vec::new(), Vec::new(), warnings.to_vec());
+        Self { config, kernels, launches, error: None, warnings, buffers, host: Host::default() }
+    }
+
+    /// The warp instructions that were simulated rather than estimated.
+    fn simulated(&self) -> u64 {
+        self.kernels.iter().map(KernelRun::simulated).sum()
+    }
+
     fn total(&self) -> Stats {
         let mut total = Stats::default();
         self.kernels.iter().for_each(|kernel| total.merge(&kernel.result.stats));

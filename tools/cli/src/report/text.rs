@@ -24,6 +24,7 @@ pub(super) fn of(report: &RunReport) -> String {
             report.launches
         ));
     }
+    sections.extend(estimate(report, &total));
     sections.push(setting(report).to_string());
     if report.kernels.len() > 1 {
         sections.push(launches(&report.kernels, config));
@@ -32,10 +33,20 @@ pub(super) fn of(report: &RunReport) -> String {
         sections.push(summary(report, &total).to_string());
         sections.push(stalls(&total));
     }
-    let rate = total.get(Counter::WarpInstructions) as f64 / report.host.seconds / 1e6;
+    let rate = report.simulated() as f64 / report.host.seconds / 1e6;
     let time = seconds(report.host.seconds);
     sections.push(format!("Simulated in {time}: {rate:.2} million warp instructions per second\n"));
     sections.join("\n")
+}
+
+fn estimate(report: &RunReport, total: &Stats) -> Option<String> {
+    let fewest_sms =
+        report.kernels.iter().filter_map(|kernel| Some(kernel.result.estimate?.sms)).min()?;
+    let share = percent(report.simulated() as f64 / total.get(Counter::WarpInstructions) as f64);
+    let sms = report.config.config().sm.count;
+    let on =
+        if fewest_sms < sms { format!(", on {fewest_sms} of {sms} SMs") } else { String::new() };
+    Some(format!("ESTIMATE: {share} of the instructions were simulated{on}\n"))
 }
 
 fn setting(report: &RunReport) -> Table {
@@ -184,6 +195,7 @@ fn summary(report: &RunReport, stats: &Stats) -> Table {
         ),
     );
     row("Issue slots", outcomes.collect::<Vec<_>>().join(", "));
+    report.buffers.iter().for_each(|note| row("Result", note.clone()));
     table
 }
 

@@ -1,0 +1,119 @@
+//! Skips whole waves of blocks once the chip runs at a steady rate.
+//!
+//! A wave is as many blocks as the chip holds. Counts are read whenever another wave has been
+//! dispatched, so each reading finds the chip in the same phase. Only whole waves are left out,
+//! so the last, partial one is simulated as it would have been.
+
+use cyclewarp_configs::{GpuConfig, SECTOR_BYTES};
+
+use super::Survey;
+use crate::chip::Chip;
+use crate::plan::Plan;
+use crate::{Counter, Metric, SimError, Stats};
+
+/// Nothing is skipped before this many instructions, which take about a second.
+const LEAST_INSTRUCTIONS: u64 = 2_000_000;
+/// Nor before this share of the launch, unless that is more than so many instructions.
+const LEAST_SHARE: (u64, u64) = (16, 50_000_000);
+/// Two spans are steady if their rates differ by less than this.
+const RATE_TOLERANCE: f64 = 0.01;
+/// Blocks are like the measured ones if their mean length differs by less than this.
+const LENGTH_TOLERANCE: f64 = 0.05;
+/// L2 is in its lasting state once this many times its size has been allocated in it.
+const L2_TURNOVER: f64 = 1.5;
+/// Below this share of DRAM's peak, write-backs that are yet to start will not slow the launch.
+const LIGHT_DRAM_LOAD: f64 = 0.3;
+/// Readings are spaced so that a long launch has about this many at most.
+const MOST_READINGS: u64 = 1024;
+
+pub(super) struct Waves<'a> {
+    config: &'a GpuConfig,
+    survey: &'a Survey,
+    wave: u64,
+    /// The readings since the last skip, each with the rank of its block in the launch.
+    readings: Vec<(u64, Stats)>,
+    skipped_blocks: u64,
+}
+
+impl<'a> Waves<'a> {
+    pub(super) fn new(plan: &Plan<'a>, survey: &'a Survey) -> Self {
+        let wave = u64::from(plan.occupancy.blocks * plan.config.sm.count);
+        Self { config: plan.config, survey, wave, readings: Vec::new(), skipped_blocks: 0 }
+    }
+
+    /// Runs up to the last wave, and returns the estimated counts of what it left out.
+    pub(super) fn skip_while_steady(mut self, chip: &mut Chip<'_, ()>) -> Result<Stats, SimError> {
+        let spacing = self.wave * (self.survey.blocks() / self.wave / MOST_READINGS).max(1);
+        let mut skipped = Stats::default();
+        loop {
+            let mark = chip.dispatcher().dispatched().next_multiple_of(spacing);
+            if !chip.run_to_block(mark)? {
+                return Ok(skipped);
+            }
+            self.readings.push((mark + self.skipped_blocks, chip.stats()));
+            let Some((from, steady)) = self.steady_span() else { continue };
+            let next = chip.dispatcher().dispatched() + self.skipped_blocks;
+            let blocks = self.blocks_alike(from, next);
+            if blocks > 0 {
+                chip.dispatcher().skip(blocks).map_err(SimError::Source)?;
+                let steps = self.survey.steps(next..next + blocks);
+                skipped.merge(&steady.scaled(steps, steady.get(Counter::WarpInstructions)));
+                self.skipped_blocks += blocks;
+                self.readings.clear();
+            }
+        }
+    }
+
+    /// The rank at which a steady span up to now began, and its counts.
+    fn steady_span(&self) -> Option<(u64, Stats)> {
+        let last = self.readings.len().checked_sub(1).filter(|&last| last >= 2)?;
+        let (now, whole) = (&self.readings[last].1, self.survey.steps(0..self.survey.blocks()));
+        let least = (whole / LEAST_SHARE.0).clamp(LEAST_INSTRUCTIONS, LEAST_SHARE.1);
+        if now.get(Counter::WarpInstructions) < least {
+            return None;
+        }
+        // The first third is taken to be warming up; the second and third are compared.
+        let third = (last / 3).max(1);
+        let [first, middle] = [last - 2 * third, last - third].map(|index| &self.readings[index]);
+        let rate = |span: Stats| Metric::Ipc.of(&span, self.config).unwrap_or_default();
+        let is_steady =
+            differ_by(rate(middle.1.since(&first.1)), rate(now.since(&middle.1))) < RATE_TOLERANCE;
+        // The very first wave also fetches the code, and starts in step.
+        let (from, start) = if first.0 == 0 { middle } else { first };
+        let span = now.since(start);
+        (is_steady && self.is_l2_settled(start, &span, whole)).then_some((*from, span))
+    }
+
+    /// An L2 that is still filling absorbs writes, which later reach DRAM.
+    fn is_l2_settled(&self, before: &Stats, span: &Stats, whole: u64) -> bool {
+        let allocated = |stats: &Stats| {
+            (stats.get(Counter::DramReadBytes) + SECTOR_BYTES * stats.get(Counter::L2WriteSectors))
+                as f64
+        };
+        let size = self.config.l2.size.0 as f64;
+        let by_the_end = allocated(&span.scaled(whole, span.get(Counter::WarpInstructions)));
+        let seconds = Metric::Seconds.of(span, self.config).unwrap_or_default();
+        allocated(before) >= L2_TURNOVER * size
+            || by_the_end < size / f64::from(self.config.l2.partitions) / L2_TURNOVER
+            || allocated(span) < LIGHT_DRAM_LOAD * self.config.dram_bytes_per_second() * seconds
+    }
+
+    /// How many blocks from `next` on are like those from `from` up to it, in whole waves.
+    fn blocks_alike(&self, from: u64, next: u64) -> u64 {
+        let mean = |start: u64, blocks: u64| {
+            self.survey.steps(start..start + blocks) as f64 / blocks as f64
+        };
+        let (measured, waves) =
+            (mean(from, next - from), self.survey.blocks().saturating_sub(next) / self.wave);
+        let starts = (0..waves).map(|wave| next + wave * self.wave);
+        // The counted blocks of one wave are too few to tell a change from chance.
+        let span = |start: u64| (next - from).min(self.survey.blocks() - start);
+        let alike = starts
+            .take_while(|&start| differ_by(measured, mean(start, span(start))) < LENGTH_TOLERANCE);
+        alike.count() as u64 * self.wave
+    }
+}
+
+fn differ_by(a: f64, b: f64) -> f64 {
+    (a - b).abs() / a.max(b)
+}
