@@ -42,6 +42,10 @@ pub(crate) enum Command {
     Run(RunArgs),
     /// Read and check an input without timing it
     Inspect(InspectArgs),
+    /// Write any input as a native .cwt trace, or as an Accel-Sim trace folder
+    Convert(ConvertArgs),
+    /// Replay launches that were measured on real GPUs, and compare
+    Validate(ValidateArgs),
     /// List the built-in kernels, or print the launch file of one
     Examples(ExamplesArgs),
     /// List the built-in GPUs
@@ -57,6 +61,8 @@ pub(crate) enum Command {
 pub(crate) enum ConfigCommand {
     /// Print a config in full, with each key's meaning and each value's source
     Show(ShowArgs),
+    /// Make the config of the card that an Nsight Compute report was taken on
+    Import(ImportArgs),
 }
 
 #[derive(Args)]
@@ -69,16 +75,33 @@ pub(crate) struct InputArgs {
     /// Only these launches: numbers and ranges from 1 (2,5-7,10-), or a name pattern (*gemm*)
     #[arg(long, value_name = "SPEC")]
     pub(crate) kernel: Option<Selection>,
+    /// Give a text trace the true control bits of this listing, cubin, fatbin or executable
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sass: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+}
+
+#[derive(Args)]
+pub(crate) struct Threads {
     /// Host threads in all; never changes a result [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroU16>,
 }
 
-impl InputArgs {
-    /// More threads than cores would only get in each other's way.
-    pub(crate) fn threads(&self) -> usize {
+impl Threads {
+    /// Many more threads than cores would only get in each other's way.
+    pub(crate) fn count(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         self.threads.map_or(cores, |threads| usize::from(threads.get()).min(4 * cores))
+    }
+
+    /// This thread is one of the pool's, so that `--threads` counts them all.
+    pub(crate) fn pool(&self) -> anyhow::Result<rayon::ThreadPool> {
+        Ok(rayon::ThreadPoolBuilder::new()
+            .num_threads(self.count())
+            .use_current_thread()
+            .build()?)
     }
 }
 
@@ -152,6 +175,60 @@ pub(crate) struct InspectArgs {
     pub(crate) listing: bool,
     #[command(flatten)]
     pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+pub(crate) struct ConvertArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    /// A .cwt file, or a new or empty folder
+    pub(crate) output: PathBuf,
+    /// The format to write [default: cwt for a .cwt file, accelsim for a folder]
+    #[arg(long, value_enum)]
+    pub(crate) to: Option<TraceFormat>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum TraceFormat {
+    /// One compressed file that keeps control bits
+    Cwt,
+    /// Accel-Sim's text files with their kernel list
+    Accelsim,
+}
+
+#[derive(Args)]
+pub(crate) struct ValidateArgs {
+    /// The folder under which the Nsight Compute reports lie; they are found by SHA-256
+    #[arg(long, value_name = "DIR")]
+    pub(crate) corpus: PathBuf,
+    /// The list of launches with their arguments [default: the built-in one]
+    #[arg(long, value_name = "MANIFEST")]
+    pub(crate) cases: Option<PathBuf>,
+    /// Only these cases: ids, report keys or patterns
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Simulate no time, and compare instruction, sector and wavefront counts instead
+    #[arg(long)]
+    pub(crate) counts: bool,
+    /// Skip launches of more warp instructions than this [default: one billion]
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<u64>,
+    /// Override one value of every case's config; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+pub(crate) struct ImportArgs {
+    /// An Nsight Compute report (.ncu-rep)
+    pub(crate) report: PathBuf,
+    /// Write the config to this file
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    pub(crate) out: PathBuf,
 }
 
 #[derive(Args)]

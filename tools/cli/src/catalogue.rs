@@ -1,4 +1,4 @@
-//! `gpus`, `examples`, `counters` and `config show`: what the simulator itself has to offer.
+//! `gpus`, `examples`, `counters` and `config`: what the simulator itself has to offer.
 
 use std::path::Path;
 
@@ -8,8 +8,8 @@ use cyclewarp_launch::Example;
 use cyclewarp_sim::{Counter, Info, Metric, Slot, Stall};
 use serde_json::{Value, json};
 
-use crate::args::{ExamplesArgs, Outputs, ShowArgs};
-use crate::output::{Report, flattened};
+use crate::args::{ExamplesArgs, ImportArgs, Outputs, ShowArgs};
+use crate::output::{Report, flattened, refuse_inputs, write_to};
 use crate::report::Table;
 
 pub(crate) fn gpus(outputs: &Outputs) -> Result<()> {
@@ -41,6 +41,11 @@ pub(crate) fn counters(outputs: &Outputs) -> Result<()> {
 pub(crate) fn show_config(args: &ShowArgs) -> Result<()> {
     args.outputs.check([Path::new(&args.gpu)].into_iter())?;
     args.outputs.write(&Resolved::load(&args.gpu, &args.set)?)
+}
+
+pub(crate) fn import_config(ImportArgs { report, out }: &ImportArgs) -> Result<()> {
+    refuse_inputs(&[out], [report.as_path()].into_iter())?;
+    write_to(out, cyclewarp_validation::import_config(report)?.as_bytes())
 }
 
 struct Examples(Vec<&'static Example>);

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use cyclewarp_configs::{Resolved, default_preset};
 use cyclewarp_isa::{Block, Kernel, SourceError, StepSource};
-use cyclewarp_launch::{Launches, RunOptions, Workload};
+use cyclewarp_launch::{Launches, RunOptions, Toolchain, Workload, read_listing};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Interrupted;
@@ -36,10 +36,17 @@ impl<'a> Opened<'a> {
         let default = || workload.arch().map(|arch| load(default_preset(arch)));
         let config = chosen.map(Ok).or_else(default).transpose()?;
 
+        ensure!(
+            args.sass.is_none() || workload.arch().is_none(),
+            "{}: its code has its own control bits; --sass is for traces",
+            args.input.display()
+        );
         let stop = stop_on_signals()?;
         let mut options = RunOptions::default();
         options.results = false;
         options.sms = config.as_ref().map(|gpu| gpu.config().sm.count);
+        let listing = |path| read_listing(path, None, &Toolchain::default()).map(Arc::new);
+        options.load.sass = args.sass.as_deref().map(listing).transpose()?;
         options.load.stop = Some(Arc::clone(&stop));
         Ok(Self { args, numbers: select(&workload, args)?, workload, config, options, stop })
     }
@@ -56,15 +63,7 @@ impl<'a> Opened<'a> {
     /// The files that no output may replace.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
         let own = self.workload.files().into_iter().chain(self.workload.outputs());
-        own.chain(self.args.gpu.as_deref().map(Path::new))
-    }
-
-    /// This thread is one of the pool's, so that `--threads` counts them all.
-    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
-        Ok(rayon::ThreadPoolBuilder::new()
-            .num_threads(self.args.threads())
-            .use_current_thread()
-            .build()?)
+        own.chain(self.args.gpu.as_deref().map(Path::new)).chain(self.args.sass.as_deref())
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

@@ -38,21 +38,22 @@ pub(crate) fn inspect(args: &InspectArgs, quiet: bool) -> Result<()> {
     let input = Opened::new(&args.input, &[])?;
     args.outputs.check(input.files())?;
 
-    let progress = Mutex::new((0, Progress::new(input.numbers.len(), quiet)));
+    let progress = Mutex::new(Progress::new(input.numbers.len(), quiet));
     let inspect_group = |numbers| {
         let each = input.start(numbers)?.map(|ready| {
             let inspected = inspect_one(ready?, args.listing, &input)?;
-            let (done, progress) = &mut *progress.lock().expect("no holder panics");
-            progress.update(*done, 1.0, || short_name(&inspected.launch.name));
-            *done += 1;
+            progress
+                .lock()
+                .expect("no holder panics")
+                .one_more(|| short_name(&inspected.launch.name));
             Ok(inspected)
         });
         each.collect::<Result<Vec<_>>>()
     };
-    let groups = if input.is_executed() { 1 } else { 8 * args.input.threads() };
+    let groups = if input.is_executed() { 1 } else { 8 * args.input.threads.count() };
     let groups = input.numbers.par_chunks(input.numbers.len().div_ceil(groups)).map(inspect_group);
     // All are collected first, so that the error is that of the earliest launch.
-    let groups: Vec<_> = input.thread_pool()?.install(|| groups.collect());
+    let groups: Vec<_> = args.input.threads.pool()?.install(|| groups.collect());
     drop(progress);
     let groups = groups
         .into_iter()

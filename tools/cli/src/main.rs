@@ -2,6 +2,7 @@
 
 mod args;
 mod catalogue;
+mod convert;
 mod input;
 mod inspect;
 mod output;
@@ -9,6 +10,7 @@ mod progress;
 mod report;
 mod run;
 mod selection;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -34,6 +36,9 @@ fn main() -> ExitCode {
     let outcome = match &cli.command {
         Command::Run(args) => run::run(args, cli.quiet),
         Command::Inspect(args) => inspect::inspect(args, cli.quiet),
+        Command::Convert(args) => convert::convert(args, cli.quiet),
+        Command::Validate(args) => validate::validate(args, cli.quiet),
+        Command::Config(ConfigCommand::Import(args)) => catalogue::import_config(args),
         Command::Examples(args) => catalogue::examples(args),
         Command::Gpus(outputs) => catalogue::gpus(outputs),
         Command::Counters(outputs) => catalogue::counters(outputs),

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::CommandFactory;
 use serde_json::{Map, Value, json};
 
@@ -35,15 +35,7 @@ impl Outputs {
         }
         let files: Vec<_> =
             self.json.iter().chain(&self.csv).filter(|path| !is_stdout(path)).collect();
-        let existing: Vec<_> = files.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        for input in inputs.take_while(|_| !existing.is_empty()) {
-            let is_output = input.canonicalize().is_ok_and(|input| existing.contains(&input));
-            ensure!(
-                !is_output,
-                "{} is an input; choose another file for the output",
-                input.display()
-            );
-        }
+        refuse_inputs(&files, inputs)?;
         for path in files {
             ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
             if !is_special(path) {
@@ -70,6 +62,20 @@ impl Outputs {
             write_to(path, &csv_of(&report.rows())?)?;
         }
         Ok(())
+    }
+}
+
+pub(crate) fn refuse_inputs<'a>(
+    outputs: &[&PathBuf],
+    mut inputs: impl Iterator<Item = &'a Path>,
+) -> Result<()> {
+    let existing: Vec<_> = outputs.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_output = |input: &&Path| {
+        !existing.is_empty() && input.canonicalize().is_ok_and(|input| existing.contains(&input))
+    };
+    match inputs.find(is_output) {
+        Some(input) => bail!("{} is an input; choose another file for the output", input.display()),
+        None => Ok(()),
     }
 }
 
@@ -113,7 +119,7 @@ fn csv_of(rows: &[Value]) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-fn write_to(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_to(path: &Path, bytes: &[u8]) -> Result<()> {
     let written = if is_stdout(path) {
         // A reader such as `head` may have seen enough.
         let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());

@@ -61,6 +61,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
 /// Shows how far a command has come, until it is dropped.
 pub(crate) struct Progress {
     launches: u64,
+    finished: usize,
     last_drawn: Instant,
     last_heartbeat: Instant,
 }
@@ -77,9 +78,16 @@ impl Progress {
         BAR.set_message("reading");
         Self {
             launches: launches as u64,
+            finished: 0,
             last_drawn: Instant::now(),
             last_heartbeat: Instant::now(),
         }
+    }
+
+    /// For launches that finish in any order.
+    pub(crate) fn one_more(&mut self, detail: impl FnOnce() -> String) {
+        self.update(self.finished, 1.0, detail);
+        self.finished += 1;
     }
 
     /// `done` launches are finished, and `fraction` of the next.

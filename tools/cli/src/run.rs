@@ -29,14 +29,14 @@ pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
     let mut options = input.options.clone();
     options.results = !args.sample && !args.no_results;
     let mut launches = input.workload.start(&input.numbers, options)?;
-    let pool = input.thread_pool()?;
+    let pool = args.input.threads.pool()?;
     let first =
         pool.install(|| read(&mut launches)).map_err(|error| input.or_interrupted(error))?;
     let first = first.expect("a launch is selected");
     let default = || Resolved::load(default_preset(first.kernel.program.arch), &overrides);
     let config = input.config.clone().map_or_else(default, Ok)?;
 
-    let threads = args.input.threads();
+    let threads = args.input.threads.count();
     let mut host = HostOptions::default();
     (host.parallel, host.window, host.sleep) = (threads > 1, args.window, !args.no_sleep);
     let mut runner = Runner {

@@ -1,0 +1,59 @@
+//! `validate`: replays measured launches and compares.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, ensure};
+use cyclewarp_validation::{Manifest, Options, Validation};
+use serde_json::Value;
+
+use crate::Interrupted;
+use crate::args::ValidateArgs;
+use crate::input::stop_on_signals;
+use crate::output::Report;
+use crate::progress::Progress;
+
+pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
+    let manifest =
+        args.cases.as_deref().map_or_else(|| Ok(Manifest::built_in()), Manifest::open)?;
+    let manifest = manifest.only(&args.only)?;
+    args.outputs.check(args.cases.iter().map(PathBuf::as_path))?;
+
+    let stop = stop_on_signals()?;
+    let mut options = Options::default();
+    options.counts_only = args.counts;
+    options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
+    options.overrides.clone_from(&args.set);
+    options.stop = Some(Arc::clone(&stop));
+    let progress = Mutex::new(Progress::new(manifest.ids().len(), quiet));
+    let validation = args.threads.pool()?.install(|| {
+        cyclewarp_validation::validate(&manifest, &args.corpus, &options, &|outcome| {
+            progress.lock().expect("no holder panics").one_more(|| outcome.id.clone());
+        })
+    })?;
+    drop(progress);
+    args.outputs.write(&validation)?;
+    ensure!(!stop.load(Ordering::Relaxed), Interrupted);
+    ensure!(validation.passed(), "not every case passed; each has its status and reason");
+    Ok(())
+}
+
+impl Report for Validation {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn json(&self) -> Value {
+        self.to_json()
+    }
+
+    fn rows(&self) -> Vec<Value> {
+        let Value::Array(mut cases) = self.to_json()["cases"].take() else { return Vec::new() };
+        cases
+            .iter_mut()
+            .filter_map(Value::as_object_mut)
+            .for_each(|case| drop(case.shift_remove("per_pc")));
+        cases
+    }
+}

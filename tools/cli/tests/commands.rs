@@ -1,0 +1,267 @@
+//! The command line, on inputs that the tests write.
+
+mod common;
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use common::{command, failure, json, text};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A text trace of one warp that loads `address` and gives the result to `opcode`.
+fn kernel(name: &str, address: u64, opcode: &str) -> String {
+    format!(
+        "-kernel name = {name}\n-kernel id = 1\n-grid dim = (1,1,1)\n-block dim = (32,1,1)\n-shmem = 0\n\
+         -nregs = 8\n-binary version = 86\n-cuda stream id = 0\n-accelsim tracer version = 3\n\n\
+         #BEGIN_TB\nthread block = 0,0,0\nwarp = 0\ninsts = 3\n\
+         0000 ffffffff 1 R4 LDG.E 1 R2 4 1 {address:#x} 4\n\
+         0010 ffffffff 1 R5 {opcode} 2 R4 R4 0\n\
+         0020 ffffffff 0 EXIT 0 0\n#END_TB\n"
+    )
+}
+
+/// A folder with the trace `set`, whose launches are named `k1`, `k2` and so on.
+fn trace(launches: usize) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let set = folder.path().join("set");
+    fs::create_dir(&set).unwrap();
+    let mut list = String::from("MemcpyHtoD,0x7f0000000000,4096\n");
+    for number in 1..=launches {
+        fs::write(
+            set.join(format!("kernel-{number}.traceg")),
+            kernel(&format!("k{number}"), 0x7f00_0000_0000, "FADD"),
+        )
+        .unwrap();
+        list += &format!("kernel-{number}.traceg\n");
+    }
+    fs::write(set.join("kernelslist.g"), list).unwrap();
+    folder
+}
+
+fn names(document: &Value) -> Vec<&str> {
+    document["kernels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|kernel| kernel["name"].as_str().unwrap())
+        .collect()
+}
+
+fn saved(folder: &TempDir, file: &str) -> Value {
+    serde_json::from_slice(&fs::read(folder.path().join(file)).unwrap()).unwrap()
+}
+
+#[test]
+fn the_summary_has_every_headline_figure() {
+    let summary = text(trace(1).path(), "run set");
+    for word in [
+        "rtx-a6000",
+        "Cycles",
+        "Time",
+        "IPC",
+        "Occupancy",
+        "Hit rates",
+        "DRAM",
+        "long_scoreboard",
+        "inferred",
+        "warm start",
+    ] {
+        assert!(summary.contains(word), "{word}:\n{summary}");
+    }
+}
+
+#[test]
+fn two_hundred_launches_run_once_and_in_order_and_sum_to_the_total() {
+    let run = json(trace(200).path(), "run set");
+    assert_eq!(names(&run), (1..=200).map(|number| format!("k{number}")).collect::<Vec<_>>());
+    for count in ["cycles", "warp_instructions", "thread_instructions", "dram_read_bytes"] {
+        let each =
+            run["kernels"].as_array().unwrap().iter().map(|kernel| kernel[count].as_u64().unwrap());
+        assert_eq!(run["total"][count], each.sum::<u64>(), "{count}");
+    }
+    assert_eq!((&run["schema"], &run["kernels"][0]["estimated"]), (&1.into(), &false.into()));
+}
+
+#[test]
+fn launches_are_chosen_by_number_range_or_name() {
+    let folder = trace(12);
+    assert_eq!(
+        names(&json(folder.path(), "run set --kernel 2,4-5,12-")),
+        ["k2", "k4", "k5", "k12"]
+    );
+    assert_eq!(names(&json(folder.path(), "inspect set --kernel k1?")), ["k10", "k11", "k12"]);
+    assert!(failure(folder.path(), "run set --kernel 13", 1).contains("among its 12"));
+}
+
+#[test]
+fn the_start_is_a_reported_setting_and_every_value_is_in_the_hash() {
+    let folder = trace(1);
+    let [warm, cold, slower] = ["", "--start cold", "--set clocks.dram=4GHz"]
+        .map(|option| json(folder.path(), &format!("run set {option}")));
+    assert_eq!([&warm["start"], &cold["start"]], ["warm", "cold"]);
+    let read = |run: &Value| run["total"]["dram_read_bytes"].as_u64().unwrap();
+    assert_eq!(read(&cold) - read(&warm), 128);
+    assert!(
+        warm["config_hash"] != cold["config_hash"] && warm["config_hash"] != slower["config_hash"]
+    );
+}
+
+#[test]
+fn each_result_names_its_dependence_mode() {
+    let folder = trace(1);
+    fs::write(folder.path().join("own.sass"), "FADD R1, R2, R3\nEXIT").unwrap();
+    for (arguments, mode) in [
+        ("set", "inferred"),
+        ("set --dependences scoreboard", "scoreboard"),
+        ("own.sass", "control-bits"),
+        ("own.sass --dependences inferred", "inferred"),
+    ] {
+        assert_eq!(
+            json(folder.path(), &format!("run {arguments}"))["kernels"][0]["dependences"],
+            mode
+        );
+    }
+    assert!(failure(folder.path(), "run set --dependences control-bits", 1).contains("--sass"));
+}
+
+#[test]
+fn a_listing_gives_a_text_trace_its_control_bits() {
+    let folder = trace(1);
+    let listing = |opcode| {
+        format!(
+            "Function : k1\nLDG.E R4, [R2.64] ; stall=2 write=SB0\n{opcode} R5, R4, R4 ; stall=15 yield wait=SB0\nEXIT"
+        )
+    };
+    fs::write(folder.path().join("k1.sass"), listing("FADD")).unwrap();
+    let kernel = &json(folder.path(), "run set --sass k1.sass")["kernels"][0];
+    assert_eq!(
+        (&kernel["dependences"], &kernel["stalls"]["wait"]),
+        (&"control-bits".into(), &15.into())
+    );
+    fs::write(folder.path().join("k1.sass"), listing("FMUL")).unwrap();
+    assert!(failure(folder.path(), "run set --sass k1.sass", 1).contains("FMUL"));
+}
+
+#[test]
+fn csv_has_a_row_for_each_launch_and_is_alone_on_standard_output() {
+    let output = text(trace(3).path(), "run set --csv -");
+    let mut reader = csv::Reader::from_reader(output.as_bytes());
+    let headers = reader.headers().unwrap().clone();
+    assert!(
+        ["name", "cycles", "stalls.wait"]
+            .iter()
+            .all(|name| headers.iter().any(|header| header == *name))
+    );
+    assert_eq!(reader.records().map(Result::unwrap).count(), 3);
+}
+
+#[test]
+fn a_bad_launch_fails_the_run_and_keeps_those_before_it_as_partial() {
+    for (second, named) in [
+        (Some(kernel("k2", 4, "FROB")), "FROB"),
+        (Some(kernel("k2", 4, "FADD").replace("0x4", "0xg")), "kernel-2.traceg:15"),
+        (
+            Some(kernel("k2", 4, "FADD").replace("0020 ffffffff 0 EXIT 0 0\n#END_TB\n", "")),
+            "kernel-2.traceg",
+        ),
+        (Some(String::new()), "kernel-2.traceg"),
+        (None, "kernel-2.traceg"),
+    ] {
+        let folder = trace(3);
+        let file = folder.path().join("set/kernel-2.traceg");
+        second.map_or_else(|| fs::remove_file(&file), |text| fs::write(&file, text)).unwrap();
+        let message = failure(folder.path(), "run set --json out.json", 1);
+        assert!(message.contains(named), "{message}");
+        let run = saved(&folder, "out.json");
+        assert_eq!((names(&run), &run["partial"]), (vec!["k1"], &true.into()));
+    }
+}
+
+#[test]
+fn mistakes_get_status_1_and_a_remedy_and_wrong_usage_gets_2() {
+    let folder = trace(1);
+    fs::write(folder.path().join("gpu.toml"), "extends = \"a40\"\n[l2]\nlatncy = 5\n").unwrap();
+    fs::write(
+        folder.path().join("hang.sass"),
+        ".block 64\nBAR.SYNC 0x1 ; warps=0\nBAR.SYNC 0x2 ; warps=1\nEXIT",
+    )
+    .unwrap();
+    for (arguments, status, words) in [
+        ("run nowhere", 1, "nowhere"),
+        ("run example:nothing", 1, "sgemm"),
+        ("run set --gpu rtx-409", 1, "rtx-4090"),
+        ("run set --gpu gpu.toml", 1, "gpu.toml:3"),
+        ("run set --set sm.issue.policy=not_gto", 1, "cggty"),
+        ("run set --json set/kernelslist.g", 1, "is an input"),
+        ("run set --json no/such/folder.json", 1, "cannot write"),
+        ("run hang.sass", 1, "warp 0, pc 0x0010"),
+        ("convert set out.bin", 1, "--to"),
+        ("validate --corpus nowhere", 1, "nowhere"),
+        ("config import gpu.toml", 1, "gpu.toml"),
+        ("run", 2, "INPUT"),
+        ("run set --threads 0", 2, "--threads"),
+        ("run set --json - --csv -", 2, "different"),
+    ] {
+        let message = failure(folder.path(), arguments, status);
+        assert!(message.contains(words), "{arguments}: {message}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_keeps_the_finished_launches_as_partial() {
+    let folder = trace(2);
+    // So many fences of a million cycles each would take hours.
+    let endless = kernel("k2", 4, "FADD").replace(
+        "insts = 3\n",
+        &format!("insts = 100003\n{}", "0030 ffffffff 0 MEMBAR.SC.SYS 0 0\n".repeat(100_000)),
+    );
+    fs::write(folder.path().join("set/kernel-2.traceg"), endless).unwrap();
+    let mut run =
+        command(folder.path(), "run set -v --set sm.fence.system=1000000 --json out.json");
+    let mut child = run.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().starts_with("simulated launch 1")));
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert!(output.stdout.starts_with(b"PARTIAL RESULT: 1 of 2"));
+    let run = saved(&folder, "out.json");
+    assert_eq!((names(&run), &run["partial"]), (vec!["k1"], &true.into()));
+}
+
+#[test]
+fn a_converted_trace_gives_the_same_result_in_either_format() {
+    let folder = trace(3);
+    let original = json(folder.path(), "run set");
+    for output in ["copy.cwt", "copy"] {
+        text(folder.path(), &format!("convert set {output}"));
+        assert_eq!(json(folder.path(), &format!("run {output}")), original, "{output}");
+    }
+    assert!(failure(folder.path(), "convert copy.cwt copy.cwt", 1).contains("is an input"));
+}
+
+#[test]
+fn the_catalogues_list_what_can_be_used() {
+    let folder = trace(1);
+    assert_eq!(json(folder.path(), "gpus")["gpus"].as_array().unwrap().len(), 17);
+    assert!(text(folder.path(), "counters").contains("gpc__cycles_elapsed.max"));
+    assert!(text(folder.path(), "examples").contains("example:sgemm"));
+    fs::write(
+        folder.path().join("own.toml"),
+        text(folder.path(), "config show hopper --set l2.size=10MiB"),
+    )
+    .unwrap();
+    let [own, preset] = ["own.toml", "h100-sxm --set l2.size=10MiB"]
+        .map(|gpu| json(folder.path(), &format!("run set --gpu {gpu}")));
+    assert_eq!(own["config_hash"], preset["config_hash"]);
+}
