@@ -111,3 +111,25 @@ fn half_of_all_pages_have_their_home_in_the_other_l2_partition() {
     let stats = try_run(&mut gpu, &pointer_chase(1000, 4096, 1 << 40)).unwrap();
     assert_eq!(stats.get(Counter::L2LinkSectors), 500);
 }
+
+/// The figures that the presets' comments cite. With two partitions, DRAM's is the mean of near and far.
+#[test]
+fn the_fitted_latencies_give_the_measured_ones() {
+    for (preset, clock, l2, dram) in [
+        ("a40", 1740, 250.0, 550.0),
+        ("l40", 2490, 274.0, 615.0),
+        ("a100-40gb", 1410, 206.0, 549.0),
+        ("h100-nvl", 1635, 270.0, 586.0),
+    ] {
+        let clock = format!("clocks.core={clock}MHz");
+        for (stride, measured) in [(0, l2), (1_048_704, dram)] {
+            let [few, many] = [100, 1100].map(|hops| {
+                let script =
+                    pointer_chase(hops, stride, 1 << 40).replace(".64 ", ".64.STRONG.GPU ");
+                try_run(&mut gpu(preset, &[&clock]), &script).unwrap().get(Counter::Cycles)
+            });
+            let hop = (many - few) as f64 / 1000.0;
+            assert!((hop / measured - 1.0).abs() < 0.01, "{preset}: {hop}, not {measured}");
+        }
+    }
+}
