@@ -9,7 +9,7 @@ use cyclewarp_isa::{Kernel, Listing};
 use crate::cwt::StoredLaunch;
 use crate::lines::Lines;
 use crate::script::Script;
-use crate::{TraceError, accelsim, cwt, examples, infer_control_bits};
+use crate::{TraceError, accelsim, cwt, infer_control_bits};
 
 /// What a program asked of the GPU, in order.
 #[derive(Debug)]
@@ -91,12 +91,8 @@ impl Loaded {
 }
 
 impl Input {
-    /// Opens a trace folder, a kernel list, a kernel file, a `.cwt` file, a `.sass` script or `example:NAME`.
+    /// Opens a trace folder, a kernel list, a kernel file, a `.cwt` file or a `.sass` script.
     pub fn open(path: &Path) -> Result<Self, TraceError> {
-        if let Some(name) = path.to_str().and_then(|path| path.strip_prefix("example:")) {
-            let text = examples::find(name).map_err(|why| TraceError::in_file(path, why))?;
-            return Self::from_script(path, text);
-        }
         if path.is_dir() {
             return accelsim::open_folder(path);
         }

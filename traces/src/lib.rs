@@ -10,7 +10,6 @@ mod census;
 mod compression;
 mod cwt;
 mod error;
-mod examples;
 mod infer;
 mod input;
 mod join;
@@ -23,7 +22,6 @@ mod writer;
 
 pub use census::Census;
 pub use error::TraceError;
-pub use examples::example_names;
 pub use infer::infer_control_bits;
 pub use input::{Command, Input, LaunchInput, LoadOptions, Loaded};
 pub use writer::{Format, TraceWriter};

@@ -6,7 +6,7 @@ use cyclewarp_isa::{LaneMask, LanePattern};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::wire::{Damage, Wire, check, put};
+use super::wire::{Damage, Wire, check, put, put_small};
 
 /// The first patterns of a kernel. Later ones are written in full wherever they are used, so
 /// that an irregular kernel does not fill the memory with them.
@@ -25,7 +25,7 @@ impl PatternTable {
     #[inline]
     pub(super) fn write_use(&mut self, pattern: &LanePattern, bytes: &mut Vec<u8>) {
         match self.by_id.get(&pattern.id()).copied().or_else(|| self.learn(pattern)) {
-            Some(number) => put(number + 1, bytes),
+            Some(number) => put_small(number + 1, bytes),
             None => {
                 put(0_u32, bytes);
                 bytes.extend(&self.scratch);
@@ -71,7 +71,7 @@ impl Patterns {
 
     #[inline]
     pub(super) fn read_use(&self, wire: &mut Wire<'_>) -> Result<Arc<LanePattern>, Damage> {
-        match wire.take::<usize>()?.checked_sub(1) {
+        match wire.small::<usize>()?.checked_sub(1) {
             Some(number) => self.0.get(number).cloned().ok_or(Damage("a pattern is missing")),
             None => read_pattern(wire),
         }

@@ -28,6 +28,18 @@ pub(crate) fn put(value: impl Encode, bytes: &mut Vec<u8>) {
     bincode::encode_into_std_write(value, bytes, standard()).expect("writing to memory succeeds");
 }
 
+/// Up to this, bincode writes an unsigned number as one byte. Most numbers of a chunk are such.
+const LARGEST_IN_ONE_BYTE: u8 = 250;
+
+/// The same as [`put`], and faster for a small number.
+#[inline]
+pub(super) fn put_small<T: Encode + Copy + TryInto<u8>>(value: T, bytes: &mut Vec<u8>) {
+    match value.try_into() {
+        Ok(byte @ ..=LARGEST_IN_ONE_BYTE) => bytes.push(byte),
+        _ => put(value, bytes),
+    }
+}
+
 /// Reads what [`put`] wrote. It allocates nothing on the word of a stored length.
 pub(crate) struct Wire<'a>(pub(crate) &'a [u8]);
 
@@ -39,6 +51,18 @@ impl<'a> Wire<'a> {
             .map_err(|_| Damage("a number cannot be read"))?;
         self.0 = &self.0[length..];
         Ok(value)
+    }
+
+    /// The same as [`take`](Self::take) for an unsigned number, and faster for a small one.
+    #[inline]
+    pub(super) fn small<T: Decode<()> + Copy + From<u8>>(&mut self) -> Result<T, Damage> {
+        match *self.0 {
+            [byte @ ..=LARGEST_IN_ONE_BYTE, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(byte.into())
+            }
+            _ => self.take(),
+        }
     }
 
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8], Damage> {

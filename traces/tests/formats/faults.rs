@@ -2,6 +2,7 @@
 
 use cyclewarp_isa::Arch;
 use cyclewarp_sim::Counter;
+use cyclewarp_traces::Format;
 
 use crate::support::*;
 
@@ -11,6 +12,18 @@ const EXIT: &str = "0100 ffffffff 0 EXIT 0 0 0";
 fn deltas_are_one_fewer_than_the_active_lanes() {
     let steps = first_warp(kernel(one_warp("0000 0000000b 1 R4 LDG.E 1 R2 4 2 0x1000 4 -64 77")));
     assert_eq!(steps[0].accesses, [[0x1000, 0x1004, 0xfc4]]);
+}
+
+#[test]
+fn a_store_of_scattered_lanes_is_written_and_read_back_with_its_addresses() {
+    let store = one_warp("0000 40000208 0 STG.E 2 R2 R4 4 0 0x7f001004 0x8 0x100001004 0");
+    for format in [Format::Cwt, Format::AccelSim] {
+        let scratch = Scratch::new();
+        write(&scratch.path("out"), format, kernel(&store));
+        let step = first_warp(open(&scratch.path("out"))).remove(0);
+        assert_eq!(step.mask, 1 << 3 | 1 << 9 | 1 << 30);
+        assert_eq!(step.accesses, [[0x7f00_1004, 8, 0x1_0000_1004]]);
+    }
 }
 
 #[test]
