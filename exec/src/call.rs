@@ -1,5 +1,8 @@
 //! What to launch, and how to execute it.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use cyclewarp_isa::{Dim3, FunctionInfo, Launch};
 
 use crate::{Error, Module, Result};
@@ -67,7 +70,7 @@ impl Call {
 }
 
 /// How a launch is executed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
     /// Compute the launch's results and leave them in the device's buffers. Off by default.
@@ -82,6 +85,8 @@ pub struct Options {
     pub sms: u32,
     /// The blocks that an SM holds; None to estimate it from the kernel's resources.
     pub blocks_per_sm: Option<u32>,
+    /// Once this is set, [`Device::run`](crate::Device::run) gives up.
+    pub stop: Option<Arc<AtomicBool>>,
 }
 
 impl Default for Options {
@@ -92,6 +97,7 @@ impl Default for Options {
             instruction_limit: 100_000_000,
             sms: 84,
             blocks_per_sm: None,
+            stop: None,
         }
     }
 }

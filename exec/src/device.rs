@@ -1,12 +1,15 @@
 //! The device: memory that lasts from one launch to the next.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cyclewarp_isa::Kernel;
 
+use crate::grid::Grid;
 use crate::loader::Loaded;
 use crate::memory::Memory;
-use crate::{Buffer, Call, Error, Fill, Module, Options, Result, Summary};
+use crate::plan::{Plan, Purpose};
+use crate::{Buffer, Call, Error, Fill, Module, Options, Result, Summary, record};
 
 /// A GPU's memory, and the modules loaded into it. A clone costs little, and is independent.
 #[derive(Clone, Default)]
@@ -61,19 +64,38 @@ impl Device {
     ///
     /// With [`Options::results`] the launch is also [`run`](Self::run) before this returns.
     /// Without, the buffers stay as they are.
-    pub fn launch(&mut self, call: &Call, _options: &Options) -> Result<Kernel> {
-        Err(not_yet(call))
+    pub fn launch(&mut self, call: &Call, options: &Options) -> Result<Kernel> {
+        let plan = self.plan(call, options, Purpose::Steps)?;
+        if options.results {
+            self.run(call, options)?;
+        }
+        Ok(record::kernel(plan))
     }
 
-    /// Runs a launch to its end, computing everything and recording nothing.
-    pub fn run(&mut self, call: &Call, _options: &Options) -> Result<Summary> {
-        Err(not_yet(call))
+    /// Runs a launch to its end, computing everything and recording nothing. After a fault the
+    /// buffers are as they were before.
+    pub fn run(&mut self, call: &Call, options: &Options) -> Result<Summary> {
+        let plan = self.plan(call, options, Purpose::Results)?;
+        let mut grid = Grid::new(&plan, 0..plan.launch.grid.volume());
+        while grid.advance(&plan, None)? {
+            if options.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+                return Err(Error::Interrupted);
+            }
+        }
+        self.memory = grid.written.map_or(plan.memory, Arc::new);
+        Ok(Summary { warp_instructions: grid.executed, warnings: plan.stray.into_inner().into_iter().collect() })
     }
 
     /// Whether what global memory holds can change the steps of a launch. If not, the launches
     /// before it need not compute their results for its sake.
     pub fn steps_depend_on_memory(&mut self, call: &Call) -> Result<bool> {
-        Err(not_yet(call))
+        Ok(self.plan(call, &Options::default(), Purpose::Steps)?.slice.reads_global_memory)
+    }
+
+    fn plan(&mut self, call: &Call, options: &Options, purpose: Purpose) -> Result<Plan> {
+        let position = self.load(&call.module)?;
+        let loaded = &mut self.modules[position];
+        Plan::new(call, options, (loaded.code(call.kernel)?, loaded, Arc::clone(&self.memory)), purpose)
     }
 
     fn load(&mut self, module: &Module) -> Result<usize> {
@@ -84,11 +106,6 @@ impl Device {
         self.modules.push(loaded.map_err(Error::Invalid)?);
         Ok(self.modules.len() - 1)
     }
-}
-
-fn not_yet(call: &Call) -> Error {
-    let reasons = vec!["no instruction is implemented yet".into()];
-    Error::Unsupported { kernel: call.info().name.clone(), reasons }
 }
 
 fn copy(

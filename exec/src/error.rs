@@ -27,6 +27,9 @@ pub enum Error {
         /// Each form that is refused, with its first pc.
         reasons: Vec<String>,
     },
+    /// [`Options::stop`](crate::Options::stop) was set.
+    #[error("interrupted")]
+    Interrupted,
     /// A warp cannot go on.
     #[error("kernel `{kernel}`, block {block}, warp {warp}, pc {pc} (`{instruction}`): {problem}")]
     #[non_exhaustive]

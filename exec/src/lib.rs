@@ -1,12 +1,29 @@
 //! Executes SASS on the CPU and yields its steps.
-#![allow(dead_code, reason = "the instructions are still to come")]
+//!
+//! A [`Module`] holds compiled kernels, a [`Device`] holds memory, and a [`Call`] is one launch.
+//! [`Device::run`] computes its results. [`Device::launch`] gives its steps, which are made as the
+//! simulator pulls them.
 
+mod access;
+mod bank;
+mod block;
 mod call;
+mod code;
+mod decode;
 mod device;
 mod error;
+mod grid;
 mod loader;
 mod memory;
 mod module;
+mod number;
+mod op;
+mod plan;
+mod record;
+mod registers;
+mod simd;
+mod slice;
+mod warp;
 
 pub use call::{Call, Options, Summary};
 pub use device::Device;

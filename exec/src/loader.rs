@@ -1,7 +1,11 @@
 //! Puts a module's variables and constant banks into device memory, as the driver does.
 
-use cyclewarp_isa::{Data, Reference};
+use std::sync::Arc;
 
+use cyclewarp_isa::{Data, Reference};
+use rustc_hash::FxHashMap;
+
+use crate::code::Code;
 use crate::memory::Memory;
 use crate::{Buffer, Fill, Module};
 
@@ -12,7 +16,7 @@ const FIRST_CODE_ADDRESS: u64 = 0x7e00_0000_0000;
 const FUNCTION_BITS: u32 = 24;
 
 /// The functions that the driver supplies. Their addresses follow those of the module's own.
-pub(crate) const EXTERNALS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
+const EXTERNALS: [&str; 4] = ["vprintf", "__assertfail", "malloc", "free"];
 
 /// The address of a place in the function at this position in its module.
 pub(crate) fn code_address(function: usize, offset: u64) -> u64 {
@@ -25,17 +29,29 @@ pub(crate) fn code_place(address: u64) -> (usize, u64) {
     ((offset >> FUNCTION_BITS) as usize, offset % (1 << FUNCTION_BITS))
 }
 
+/// The address of one of the module's functions, or of the driver's.
+pub(crate) fn function_address(module: &Module, Reference { symbol, addend }: &Reference) -> Option<u64> {
+    let external = || Some(module.functions().len() + EXTERNALS.iter().position(|name| name == symbol)?);
+    Some(code_address(module.position_of(symbol).or_else(external)?, *addend))
+}
+
+/// The name of the driver's function at an address.
+pub(crate) fn external_at(module: &Module, address: u64) -> Option<&'static str> {
+    EXTERNALS.get(code_place(address).0.checked_sub(module.functions().len())?).copied()
+}
+
 /// A module on a device.
 #[derive(Clone)]
 pub(crate) struct Loaded {
     pub(crate) module: Module,
     /// One for each of the module's [`Data`].
     buffers: Vec<Buffer>,
+    decoded: FxHashMap<usize, Arc<Code>>,
 }
 
 impl Loaded {
     pub(crate) fn new(module: &Module, memory: &mut Memory) -> Result<Self, String> {
-        let mut loaded = Self { module: module.clone(), buffers: Vec::new() };
+        let mut loaded = Self { module: module.clone(), buffers: Vec::new(), decoded: FxHashMap::default() };
         for data in module.data() {
             let name = data.bank.map_or(data.name.clone(), |bank| format!("constant bank {bank}"));
             loaded.buffers.push(memory.allocate(&name, data.size, Fill::zero())?);
@@ -65,15 +81,17 @@ impl Loaded {
     }
 
     /// Zero for a symbol that nothing defines, so that using it is a fault.
-    pub(crate) fn address_of(&self, Reference { symbol, addend }: &Reference) -> u64 {
-        let external = || {
-            let number = EXTERNALS.iter().position(|name| name == symbol)?;
-            Some(self.module.functions().len() + number)
-        };
-        let function = self.module.position_of(symbol).or_else(external);
-        let variable = self.variable(symbol).map(|buffer| buffer.address);
-        let start = variable.or(function.map(|function| code_address(function, 0)));
-        start.map_or(0, |start| start.wrapping_add(*addend))
+    pub(crate) fn address_of(&self, reference: &Reference) -> u64 {
+        let variable = self.variable(&reference.symbol).map(|own| own.address.wrapping_add(reference.addend));
+        variable.or_else(|| function_address(&self.module, reference)).unwrap_or(0)
+    }
+
+    /// A kernel's code, which is decoded when it is first launched.
+    pub(crate) fn code(&mut self, kernel: usize) -> crate::Result<Arc<Code>> {
+        if !self.decoded.contains_key(&kernel) {
+            self.decoded.insert(kernel, Arc::new(Code::decode(&self.module, kernel)?));
+        }
+        Ok(Arc::clone(&self.decoded[&kernel]))
     }
 
     /// What the banks that a kernel sees hold now, each with its number. Bank 0 is not among them.

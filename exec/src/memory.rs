@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) const PAGE_BYTES: usize = 64 << 10;
 /// Real programs read and write a little outside their buffers, and the hardware lets them.
-pub(crate) const SLACK_BYTES: u64 = 4096;
+const SLACK_BYTES: u64 = 4096;
 /// Where the first buffer lies. The driver hands out addresses like this one.
 const FIRST_ADDRESS: u64 = 0x7f00_0000_0000;
 const MAX_TOTAL_BYTES: u64 = 256 << 30;
@@ -171,6 +171,11 @@ impl Memory {
 
     pub(crate) fn nearest(&self, address: u64) -> Option<usize> {
         (0..self.regions.len()).min_by_key(|&at| self.regions[at].distance(address))
+    }
+
+    /// The region that an address is in, or just outside.
+    pub(crate) fn near(&self, address: u64) -> Option<usize> {
+        self.nearest(address).filter(|&at| self.regions[at].distance(address) <= SLACK_BYTES)
     }
 
     /// None unless one region holds it all.

@@ -6,8 +6,7 @@
 use object::elf::{self, FileHeader64};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{
-    LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SymbolKind,
+    LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolIndex, SymbolKind,
 };
 
 use crate::{
@@ -195,12 +194,15 @@ fn relocations(
     section: &Section<'_, '_>,
 ) -> Result<Vec<(u64, u32, Reference)>, BinaryError> {
     let mut all = Vec::new();
-    for (offset, relocation) in section.relocations() {
-        if let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
-            (relocation.target(), relocation.flags())
-        {
-            let symbol = file.symbol_by_index(index)?.name()?.into();
-            all.push((offset, r_type.0, Reference { symbol, addend: relocation.addend() as u64 }));
+    // They are found by name: some linked cubins have a stale `sh_link`, and `object` skips those.
+    for (prefix, words) in [(".rel", 2), (".rela", 3)] {
+        let Some(table) = file.section_by_name(&format!("{prefix}{}", section.name()?)) else {
+            continue;
+        };
+        for entry in table.data()?.as_chunks().0.chunks_exact(words) {
+            let word = |n: usize| entry.get(n).map_or(0, |&word| u64::from_le_bytes(word));
+            let symbol = file.symbol_by_index(SymbolIndex((word(1) >> 32) as usize))?.name()?;
+            all.push((word(0), word(1) as u32, Reference { symbol: symbol.into(), addend: word(2) }));
         }
     }
     all.sort_by_key(|&(offset, ..)| offset);

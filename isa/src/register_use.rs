@@ -71,7 +71,10 @@ impl Instruction {
     pub(crate) fn sources(&self) -> impl Iterator<Item = (&Operand, Option<u8>)> {
         // Opcodes with a single source take it in slot B.
         let unary = matches!(self.opcode, Opcode::MOV | Opcode::IABS | Opcode::I2FP);
-        let mut slots = u8::from(unary)..u8::MAX;
+        let unary = unary || self.has("UNPACK_B");
+        // Adds are multiply-adds without a B, as the reuse bits of compiled code show.
+        let skips_b = matches!(self.opcode, Opcode::FADD | Opcode::DADD);
+        let mut slots = (u8::from(unary)..u8::MAX).filter(move |&slot| !(skips_b && slot == 1));
         self.operands[self.output_count()..]
             .iter()
             .map(move |operand| (operand, if operand.is_predicate() { None } else { slots.next() }))

@@ -83,6 +83,12 @@ impl Chunk {
         self.steps >= Self::MAX_STEPS || self.runs.len() + self.accesses.len() >= Self::MAX_RECORDS
     }
 
+    /// How many more steps it takes, if they are one run.
+    #[inline]
+    pub fn room(&self) -> u16 {
+        if self.is_full() { 0 } else { Self::MAX_STEPS - self.steps }
+    }
+
     /// Appends a step.
     #[inline]
     pub fn push(&mut self, step: Step) {

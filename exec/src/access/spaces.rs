@@ -1,0 +1,188 @@
+//! Finds the bytes behind an address, in whichever space it points into.
+
+use cyclewarp_isa::Space;
+
+use super::addresses::Addresses;
+use crate::bank::{PARAMETER_WINDOW, STACK_BYTES, STACK_TOP};
+use crate::memory::Memory;
+use crate::registers::{LANES, lanes_of};
+use crate::warp::Surroundings;
+
+/// No access is wider, and none crosses a multiple of it.
+const CELL_BYTES: usize = 16;
+type Cell = [u8; CELL_BYTES];
+
+/// The local memory of a warp's threads, from the top down. It grows as it is used.
+#[derive(Default)]
+pub(crate) struct Stack(Vec<[Cell; LANES]>);
+
+pub(crate) struct Memories<'a, 'b> {
+    pub(crate) around: &'a mut Surroundings<'b>,
+    pub(crate) stack: &'a mut Stack,
+}
+
+/// The space of an access, its constant bank, and its bytes in each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub(super) space: Space,
+    pub(super) bank: u8,
+    pub(super) bytes: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    Global { region: usize, address: u64 },
+    Shared(usize),
+    Local { depth: usize, lane: usize, offset: usize },
+    Constant { bank: u8, offset: usize },
+    /// It reads as zero, and what is written there is lost.
+    Void,
+}
+
+impl Memories<'_, '_> {
+    /// An error if an address is wild.
+    #[inline(always)]
+    pub(super) fn check(&self, target: Target, at: &Addresses) -> Result<(), String> {
+        if self.common_place(target.space, at.span(target.bytes)?).is_none() {
+            lanes_of(at.mask).try_for_each(|lane| self.place(target, lane, at.of_lane[lane]).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Shows each active lane the bytes from its address on.
+    #[inline(always)]
+    pub(super) fn read(&self, target: Target, at: &Addresses, mut visit: impl FnMut(usize, &[u8])) -> Result<(), String> {
+        let (low, length) = at.span(target.bytes)?;
+        match self.common_place(target.space, (low, length)).map(|place| self.bytes(place)) {
+            Some(bytes) if bytes.len() as u64 >= length => {
+                for lane in lanes_of(at.mask) {
+                    visit(lane, &bytes[(at.of_lane[lane] - low) as usize..]);
+                }
+            }
+            _ => {
+                for lane in lanes_of(at.mask) {
+                    visit(lane, self.bytes(self.place(target, lane, at.of_lane[lane])?));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets each active lane in turn change the bytes from its address on.
+    #[inline(always)]
+    pub(super) fn write(&mut self, target: Target, at: &Addresses, mut visit: impl FnMut(usize, &mut [u8])) -> Result<(), String> {
+        let (low, length) = at.span(target.bytes)?;
+        match self.common_place(target.space, (low, length)).and_then(|place| self.bytes_mut(place)) {
+            Some(bytes) if bytes.len() as u64 >= length => {
+                for lane in lanes_of(at.mask) {
+                    visit(lane, &mut bytes[(at.of_lane[lane] - low) as usize..]);
+                }
+            }
+            _ => {
+                for lane in lanes_of(at.mask) {
+                    let place = self.place(target, lane, at.of_lane[lane])?;
+                    visit(lane, self.bytes_mut(place).unwrap_or(&mut Cell::default()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn global(&self) -> &Memory {
+        self.around.written.as_ref().unwrap_or(&self.around.plan.memory)
+    }
+
+    #[inline]
+    fn resolve(&self, space: Space, address: u64) -> (Space, u64) {
+        if space == Space::Generic { self.around.plan.launch.resolve_generic(address) } else { (space, address) }
+    }
+
+    /// Where a range starts, if all of it is in shared memory or in one buffer.
+    #[inline]
+    fn common_place(&self, space: Space, (address, length): (u64, u64)) -> Option<Place> {
+        match self.resolve(space, address) {
+            (Space::Global, address) => Some(Place::Global { region: self.global().find(address, length)?, address }),
+            (Space::Shared, offset) => {
+                let fits = offset.checked_add(length)? <= self.around.plan.shared_bytes.into();
+                fits.then_some(Place::Shared(offset as usize))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn place(&self, Target { space, bank, bytes }: Target, lane: usize, address: u64) -> Result<Place, String> {
+        if let Some(place) = self.common_place(space, (address, bytes.into())) {
+            return Ok(place);
+        }
+        let plan = self.around.plan;
+        let in_bank = |bank, offset: u64| {
+            let fits = offset.checked_add(bytes.into())? <= plan.bank(bank).len() as u64;
+            fits.then_some(Place::Constant { bank, offset: offset as usize })
+        };
+        match self.resolve(space, address) {
+            (Space::Constant, offset) => Ok(in_bank(bank, offset).unwrap_or(Place::Void)),
+            (Space::Shared, offset) => Err(format!(
+                "lane {lane} accesses shared memory at {offset:#x}, and the block has {} bytes of it",
+                plan.launch.shared_bytes
+            )),
+            (Space::Local, offset) => match u64::from(STACK_TOP - 1).checked_sub(offset) {
+                Some(below) if below < STACK_BYTES.into() => {
+                    Ok(Place::Local { depth: below as usize / CELL_BYTES, lane, offset: offset as usize % CELL_BYTES })
+                }
+                _ => Err(format!("lane {lane} accesses local memory at {offset:#x}, outside its stack of {} KiB", STACK_BYTES >> 10)),
+            },
+            _ => in_bank(0, address.wrapping_sub(PARAMETER_WINDOW)).map_or_else(|| self.outside(lane, address), Ok),
+        }
+    }
+
+    /// Real programs stray a little past their buffers, and the hardware lets them.
+    #[cold]
+    fn outside(&self, lane: usize, address: u64) -> Result<Place, String> {
+        let (plan, memory) = (self.around.plan, self.global());
+        let place = || match memory.nearest(address) {
+            Some(region) => format!("{address:#x}, which is {}", memory.regions[region].describe(address)),
+            None => format!("{address:#x}, and there is no buffer"),
+        };
+        if memory.near(address).is_none() {
+            return Err(format!("lane {lane} accesses {}", place()));
+        }
+        plan.stray.get_or_init(|| {
+            let warning = format!("`{}` accesses {}; reads there give zero and writes are lost", plan.launch.name, place());
+            tracing::warn!("{warning}");
+            warning
+        });
+        Ok(Place::Void)
+    }
+
+    #[inline]
+    fn bytes(&self, place: Place) -> &[u8] {
+        const ZEROS: &[u8] = &[0; CELL_BYTES];
+        match place {
+            Place::Global { region, address } => self.global().regions[region].bytes_from(address),
+            Place::Shared(offset) => &self.around.shared[offset..],
+            Place::Local { depth, lane, offset } => self.stack.0.get(depth).map_or(ZEROS, |cells| &cells[lane][offset..]),
+            Place::Constant { bank, offset } => &self.around.plan.bank(bank)[offset..],
+            Place::Void => ZEROS,
+        }
+    }
+
+    #[inline]
+    fn bytes_mut(&mut self, place: Place) -> Option<&mut [u8]> {
+        let Surroundings { plan, shared, written } = &mut *self.around;
+        match place {
+            Place::Global { region, address } => {
+                let memory = written.get_or_insert_with(|| Memory::clone(&plan.memory));
+                Some(memory.regions[region].bytes_from_mut(address))
+            }
+            Place::Shared(offset) => Some(&mut shared[offset..]),
+            Place::Local { depth, lane, offset } => {
+                let cells = &mut self.stack.0;
+                cells.resize(cells.len().max(depth + 1), Default::default());
+                Some(&mut cells[depth][lane][offset..])
+            }
+            Place::Constant { .. } | Place::Void => None,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Constant bank 0, which the driver fills for each launch, and the address windows that it names.
+//!
+//! The offsets were read from what compiled code loads for each built-in variable.
+
+use cyclewarp_isa::{Arch, Dim3};
+
+use crate::Call;
+
+/// Where shared memory, local memory and bank 0 lie among generic addresses. Code tells the
+/// windows apart by their high words.
+pub(crate) const SHARED_WINDOW: u64 = 0x7d00_0000_0000;
+pub(crate) const LOCAL_WINDOW: u64 = 0x7d01_0000_0000;
+pub(crate) const PARAMETER_WINDOW: u64 = 0x7d02_0000_0000;
+
+/// A thread's stack grows down from here, and CUDA allows it this much.
+pub(crate) const STACK_TOP: u32 = 0x00ff_fc80;
+pub(crate) const STACK_BYTES: u32 = 512 << 10;
+
+/// The shared memory that the driver adds to each block's, from Ampere on.
+pub(crate) fn reserved_shared_bytes(arch: Arch) -> u32 {
+    if arch >= Arch::SM80 { 1024 } else { 0 }
+}
+
+pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
+    let arch = call.module.arch();
+    let usual_base = if arch >= Arch::SM90 { 0x210 } else { 0x160 };
+    let base = call.info().parameter_base.map_or(usual_base, |base| base.min(u16::MAX.into()));
+    let mut bank = Bank(vec![0; (base.max(usual_base) as usize + call.arguments.len()).next_multiple_of(16)]);
+    bank.put_size(0x0, call.shape.block);
+    bank.put_size(0xc, call.shape.grid);
+    bank.put(0x18, &SHARED_WINDOW.to_le_bytes());
+    bank.put(0x20, &LOCAL_WINDOW.to_le_bytes());
+    bank.put(0x28, &STACK_TOP.to_le_bytes());
+    bank.put(0x2c, &call.dynamic_shared_bytes.to_le_bytes());
+    bank.put(0x10c, &sms.to_le_bytes());
+    bank.put(0x114, &reserved_shared_bytes(arch).to_le_bytes());
+    if arch >= Arch::SM90 {
+        // A cluster's size, the clusters in the grid, and the blocks in a cluster.
+        bank.put_size(0x144, Dim3::new(1, 1, 1));
+        bank.put_size(0x15c, call.shape.grid);
+        bank.put(0x188, &1u32.to_le_bytes());
+        bank.put(0x198, &(PARAMETER_WINDOW + u64::from(base)).to_le_bytes());
+    }
+    bank.put(base as usize, &call.arguments);
+    bank.0
+}
+
+struct Bank(Vec<u8>);
+
+impl Bank {
+    fn put(&mut self, offset: usize, bytes: &[u8]) {
+        self.0[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn put_size(&mut self, offset: usize, Dim3 { x, y, z }: Dim3) {
+        self.put(offset, [x, y, z].map(u32::to_le_bytes).as_flattened());
+    }
+}

@@ -1,0 +1,148 @@
+//! Loads, stores and copies.
+
+use cyclewarp_isa::{AccessKind, Opcode, OperandKind, Space};
+
+use super::integer::element;
+use super::operands::is_direct;
+use super::{Decoded, Decoder};
+use crate::op::{Access, Effect, Pointer, Role, Transfer};
+use crate::bank::{LOCAL_WINDOW, SHARED_WINDOW};
+use crate::registers::{Slot, split};
+
+/// Ordering, scope and caching, which matter only to timing.
+pub(super) const HINTS: &str = "STRONG WEAK CONSTANT MMIO PRIVATE CTA SM GPU SYS VC EF EL EN EU LU NA \
+    BYPASS LTC64B LTC128B LTC256B";
+
+impl Decoder<'_> {
+    /// Bytes per lane, and whether a narrow load extends the sign.
+    fn size(&mut self) -> (u8, bool) {
+        let sizes = [
+            ("U8", (1, false)),
+            ("S8", (1, true)),
+            ("U16", (2, false)),
+            ("S16", (2, true)),
+            ("32", (4, false)),
+            ("64", (8, false)),
+            ("128", (16, false)),
+        ];
+        self.choice(&sizes).unwrap_or((4, false))
+    }
+
+    /// A bracketed address. `.E` alone makes it wide: Turing does not print `.64` on the base.
+    pub(super) fn pointer(&mut self, is_wide: bool) -> Decoded<Pointer> {
+        let is_constant = matches!(self.opcode, Opcode::LDC | Opcode::ULDC);
+        let address = match self.take("", &[])?.kind {
+            OperandKind::Memory(address) if !is_constant => address,
+            OperandKind::Constant { address, .. } if is_constant => address,
+            _ => return self.refuse("is not an address"),
+        };
+        if address.wide == Some(true) && !is_wide {
+            return self.refuse("is 64 bits wide, which needs `.E`");
+        }
+        let mut pair = |register, is_wide| -> Decoded<[Slot; 2]> {
+            let Some(first) = register else { return Ok([Slot::ZERO; 2]) };
+            let high = if is_wide { self.read(first, 1, Role::Pointer)? } else { Slot::ZERO };
+            Ok([self.read(first, 0, Role::Steering)?, high])
+        };
+        Ok(Pointer {
+            base: pair(address.base, address.wide.unwrap_or(is_wide))?,
+            uniform: pair(address.uniform, is_wide)?,
+            shift: address.shift,
+            offset: address.offset,
+            is_wide,
+        })
+    }
+
+    /// The space that the opcode names, and whether its addresses are wide.
+    pub(super) fn space(&mut self) -> Decoded<(Space, bool)> {
+        let space = self.instruction.memory().expect("it is a memory instruction").space;
+        self.ignore(HINTS);
+        let is_wide = matches!(space, Space::Global | Space::Generic);
+        if is_wide {
+            self.required(&[("E", ())])?;
+        }
+        Ok((space, is_wide))
+    }
+
+    pub(super) fn access(
+        &mut self,
+        (space, pointer, bytes): (Space, Pointer, u8),
+        transfer: Transfer,
+        data: [Slot; 4],
+    ) -> Decoded {
+        let bank = self.instruction.constant().map_or(0, |(bank, _)| bank);
+        let is_uniform = self.opcode == Opcode::ULDC;
+        let access = Access { space, bank, pointer, bytes, transfer, data, is_uniform };
+        self.effect(Effect::Access(Box::new(access)))
+    }
+
+    /// `d, [address]` or `[address], a`, with `words` registers of data.
+    fn data_and_pointer(&mut self, words: u8, is_wide: bool) -> Decoded<([Slot; 4], Pointer, bool)> {
+        let stores = self.instruction.memory().is_some_and(|own| own.kind == AccessKind::Store);
+        if stores {
+            let pointer = self.pointer(is_wide)?;
+            Ok((self.sources(words.into(), Role::Data)?, pointer, stores))
+        } else {
+            Ok((self.results(words.into())?, self.pointer(is_wide)?, stores))
+        }
+    }
+}
+
+/// `LDG.E.size d, [address]` and `STG.E.size [address], a`, and their kin in other spaces.
+pub(super) fn load_or_store(d: &mut Decoder<'_>) -> Decoded {
+    let ((space, is_wide), (bytes, is_signed)) = (d.space()?, d.size());
+    if d.opcode == Opcode::LDS {
+        // Turing's hint that lanes share addresses.
+        d.ignore("U");
+    }
+    let (data, pointer, stores) = d.data_and_pointer(bytes.div_ceil(4), is_wide)?;
+    d.access((space, pointer, bytes), if stores { Transfer::Store } else { Transfer::Load { is_signed } }, data)
+}
+
+/// `LDC` and `ULDC d, c[bank][address]`. Without a register in the address it is a move.
+pub(super) fn constant(d: &mut Decoder<'_>) -> Decoded {
+    let (bytes, is_signed) = d.size();
+    let words = usize::from(bytes.div_ceil(4));
+    let data = d.results(words)?;
+    if !d.instruction.constant().is_some_and(|(_, address)| is_direct(&address)) {
+        let pointer = d.pointer(false)?;
+        return d.access((Space::Constant, pointer, bytes), Transfer::Load { is_signed }, data);
+    }
+    let from: [Slot; 4] = d.sources(words, Role::Data)?;
+    for (to, from) in data.into_iter().zip(from).take(words) {
+        match 8 * u32::from(bytes) {
+            32.. => d.copy(to, from),
+            bits => d.lanewise([to], [from], move |[word]| [element(word, bits, 0, is_signed) as u32]),
+        }
+    }
+    Ok(())
+}
+
+/// `LDGSTS.E.size [shared], [global] [, p]`. We copy at once, so waiting for it is only timing.
+pub(super) fn copy(d: &mut Decoder<'_>) -> Decoded {
+    let ((space, is_wide), (bytes, _), fills_tail) = (d.space()?, d.size(), d.flag("ZFILL"));
+    let (to, from, condition) = (d.pointer(false)?, d.pointer(is_wide)?, d.condition()?);
+    d.access((space, from, bytes), Transfer::Copy { to, condition, fills_tail }, [Slot::SINK; 4])
+}
+
+/// `LDSM.16.M88[.2|.4] d, [row]`, and `STSM`. `.MT88` transposes.
+pub(super) fn matrices(d: &mut Decoder<'_>) -> Decoded {
+    d.required(&[("16", ())])?;
+    let transposed = d.required(&[("M88", false), ("MT88", true)])?;
+    let count = d.choice(&[("2", 2), ("4", 4)]).unwrap_or(1);
+    let (data, pointer, stores) = d.data_and_pointer(count, false)?;
+    d.access((Space::Shared, pointer, 16), Transfer::Matrices { count, transposed, stores }, data)
+}
+
+/// `QSPC.E.{G,S,L} p, RZ, [address]`: whether a generic address points into that space.
+pub(super) fn query_space(d: &mut Decoder<'_>) -> Decoded {
+    d.required(&[("E", ())])?;
+    let wanted = d.required(&[("G", [false; 2]), ("S", [true, false]), ("L", [false, true])])?;
+    let (to, register, pointer) = (d.predicate_result()?, d.result()?, d.pointer(true)?);
+    if register != Slot::SINK || pointer.uniform != [Slot::ZERO; 2] {
+        return Err("only its plain form, which sets a predicate, is implemented".into());
+    }
+    let windows = [SHARED_WINDOW, LOCAL_WINDOW].map(|window| split(window)[1]);
+    d.lanewise([to], [pointer.base[1]], move |[high]| [(windows.map(|own| own == high) == wanted).into()]);
+    Ok(())
+}

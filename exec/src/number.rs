@@ -1,0 +1,219 @@
+//! Floating-point formats and rounding. Rust cannot change the host's rounding mode, so results
+//! are rounded to nearest and then moved by one place where the mode asks for it.
+
+use std::cmp::Ordering;
+
+use half::{bf16, f16};
+use rustc_apfloat::ieee::{Double, Float8E4M3FN, Float8E5M2, Single};
+use rustc_apfloat::{Float, FloatConvert, Round};
+
+const SIGN: u32 = 1 << 31;
+const EXPONENT: u32 = 0x7f80_0000;
+/// The one NaN that single-precision instructions return.
+const NAN: u32 = 0x7fff_ffff;
+const HALF_NAN: u32 = 0x7fff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rounding {
+    Nearest,
+    Zero,
+    Down,
+    Up,
+    /// Towards zero, with the last bit set if anything was lost. Such a value can be rounded again
+    /// to a narrower format without the error of rounding twice.
+    Odd,
+}
+
+impl Rounding {
+    /// Corrects the bits of the nearest value, given how its magnitude compares with the exact one.
+    #[inline(always)]
+    fn correct(self, nearest: u64, magnitude: Option<Ordering>, is_negative: bool) -> u64 {
+        let grew = u64::from(magnitude == Some(Ordering::Greater));
+        let shrank = u64::from(magnitude == Some(Ordering::Less));
+        match (self, is_negative) {
+            (Self::Nearest, _) => nearest,
+            (Self::Odd, _) => nearest.wrapping_sub(grew) | grew | shrank,
+            (Self::Up, false) | (Self::Down, true) => nearest.wrapping_add(shrank),
+            _ => nearest.wrapping_sub(grew),
+        }
+    }
+
+    #[inline(always)]
+    fn correct_float(self, nearest: u32, value: f32, exact: f64) -> u32 {
+        let magnitude = f64::from(value).abs().partial_cmp(&exact.abs());
+        self.correct(nearest.into(), magnitude, exact < 0.0) as u32
+    }
+
+    #[inline(always)]
+    pub(crate) fn to_single(self, exact: f64) -> f32 {
+        let nearest = exact as f32;
+        f32::from_bits(self.correct_float(nearest.to_bits(), nearest, exact))
+    }
+
+    pub(crate) fn integer_to_double(self, exact: i128) -> f64 {
+        let nearest = exact as f64;
+        let magnitude = (nearest as i128).abs().cmp(&exact.abs());
+        f64::from_bits(self.correct(nearest.to_bits(), Some(magnitude), exact < 0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn to_whole(self, value: f64) -> f64 {
+        match self {
+            Self::Nearest => value.round_ties_even(),
+            Self::Zero | Self::Odd => value.trunc(),
+            Self::Down => value.floor(),
+            Self::Up => value.ceil(),
+        }
+    }
+
+    /// `a + b` rounded to odd, to be rounded in this mode to a narrower format.
+    #[inline(always)]
+    pub(crate) fn sum(self, a: f64, b: f64) -> f64 {
+        // Only rounding down gives an exact zero a minus sign.
+        let sum = if self == Self::Down { -(-a - b) } else { a + b };
+        // Knuth's two-sum.
+        let part = sum - a;
+        let error = (a - (sum - part)) + (b - part);
+        let excess = if sum < 0.0 { error } else { -error };
+        f64::from_bits(Self::Odd.correct(sum.to_bits(), excess.partial_cmp(&0.0), false))
+    }
+
+    /// `a * b + c`, or `a * b` alone, in software.
+    pub(crate) fn double_multiply_add(self, a: f64, b: f64, c: Option<f64>) -> f64 {
+        let soft = |value: f64| Double::from_bits(value.to_bits().into());
+        let round = match self {
+            Self::Nearest => Round::NearestTiesToEven,
+            Self::Zero | Self::Odd => Round::TowardZero,
+            Self::Down => Round::TowardNegative,
+            Self::Up => Round::TowardPositive,
+        };
+        let result = match c {
+            Some(c) => soft(a).mul_add_r(soft(b), soft(c), round),
+            None => soft(a).mul_r(soft(b), round),
+        };
+        f64::from_bits(result.value.to_bits() as u64)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn single_bits(value: f32) -> u32 {
+    if value.is_nan() { NAN } else { value.to_bits() }
+}
+
+/// Makes a subnormal zero, if `flushes`.
+#[inline(always)]
+pub(crate) fn flush(bits: u32, flushes: bool) -> u32 {
+    if flushes && bits & EXPONENT == 0 { bits & SIGN } else { bits }
+}
+
+/// `.SAT`: clamps to [0, 1], and makes a NaN zero.
+#[inline(always)]
+pub(crate) fn saturate(value: f32) -> f32 {
+    if value > 0.0 { value.min(1.0) } else { 0.0 }
+}
+
+/// The lesser or the greater. A NaN loses, and -0 is less than +0.
+#[inline(always)]
+pub(crate) fn extreme(a: f32, b: f32, is_minimum: bool) -> f32 {
+    if b.is_nan() || !a.is_nan() && a.total_cmp(&b).is_lt() == is_minimum { a } else { b }
+}
+
+/// A 16-bit format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Half {
+    F16,
+    Bf16,
+}
+
+impl Half {
+    /// The value of the low 16 bits. It has no branch, so that matrix instructions vectorise.
+    #[inline(always)]
+    pub(crate) fn value(self, bits: u32) -> f32 {
+        const REBIAS: u32 = (127 - 15) << 23;
+        const LEAST_SUBNORMAL: f32 = 1.0 / (1 << 24) as f32;
+        let magnitude = bits & 0x7fff;
+        let subnormal = (magnitude as i32 as f32 * LEAST_SUBNORMAL).to_bits();
+        let normal = (magnitude << 13) + if magnitude < 0x7c00 { REBIAS } else { 2 * REBIAS };
+        let half = (bits << 16 & SIGN) | if magnitude < 0x400 { subnormal } else { normal };
+        f32::from_bits(if self == Self::F16 { half } else { bits << 16 })
+    }
+
+    #[inline]
+    pub(crate) fn bits(self, exact: f64, rounding: Rounding) -> u32 {
+        // `half` can misround from a double.
+        let single = Rounding::Odd.to_single(exact);
+        let nearest = u32::from(match self {
+            Self::F16 => f16::from_f32(single).to_bits(),
+            Self::Bf16 => bf16::from_f32(single).to_bits(),
+        });
+        if exact.is_nan() { HALF_NAN } else { rounding.correct_float(nearest, self.value(nearest), exact) }
+    }
+}
+
+/// An 8-bit format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Quarter {
+    E4m3,
+    E5m2,
+}
+
+impl Quarter {
+    /// The value of the low 8 bits.
+    #[inline(always)]
+    pub(crate) fn value(self, bits: u32) -> f32 {
+        match self {
+            Self::E5m2 => Half::F16.value(bits << 8),
+            Self::E4m3 if bits & 0x7f == 0x7f => f32::NAN,
+            // The exponent's bias is 7, where half precision has 15.
+            Self::E4m3 => 256.0 * Half::F16.value((bits & 0x80) << 8 | (bits & 0x7f) << 7),
+        }
+    }
+
+    /// The nearest finite value.
+    pub(crate) fn bits(self, value: f32) -> u32 {
+        fn narrow<F: Float>(value: f32, most: f32) -> u32
+        where
+            Single: FloatConvert<F>,
+        {
+            let single = Single::from_bits(value.clamp(-most, most).to_bits().into());
+            single.convert(&mut false).value.to_bits() as u32
+        }
+        match self {
+            _ if value.is_nan() => 0x7f,
+            Self::E4m3 => narrow::<Float8E4M3FN>(value, 448.0),
+            Self::E5m2 => narrow::<Float8E5M2>(value, 57_344.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_half_widens_exactly_and_narrows_back() {
+        for bits in 0..=u16::MAX {
+            let (value, expected) = (Half::F16.value(bits.into()), f16::from_bits(bits).to_f32());
+            assert_eq!(single_bits(value), single_bits(expected), "{bits:#x}");
+            let back = if value.is_nan() { HALF_NAN } else { bits.into() };
+            assert_eq!(Half::F16.bits(value.into(), Rounding::Up), back);
+        }
+    }
+
+    #[test]
+    fn a_half_is_rounded_once() {
+        let just_over_a_tie = 1.0 + 2f64.powi(-11) + 2f64.powi(-40);
+        assert_eq!(Half::F16.bits(just_over_a_tie, Rounding::Nearest), 0x3c01);
+        assert_eq!(Half::F16.bits(1e9, Rounding::Zero), 0x7bff);
+    }
+
+    #[test]
+    fn every_finite_quarter_widens_and_narrows_back() {
+        for format in [Quarter::E4m3, Quarter::E5m2] {
+            for bits in (0..256).filter(|&bits| format.value(bits).is_finite()) {
+                assert_eq!(format.bits(format.value(bits)), bits);
+            }
+        }
+        assert_eq!(Quarter::E4m3.value(Quarter::E4m3.bits(1000.0)), 448.0);
+    }
+}

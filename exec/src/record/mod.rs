@@ -1,0 +1,138 @@
+//! A launch as a step source. Warps are executed when the simulator asks for their steps, and only
+//! as many of them together as can change each other's steps.
+
+mod backlog;
+mod spill;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cyclewarp_isa::{Block, Chunk, Kernel, SourceError, StepSource, WarpSteps};
+
+pub(crate) use backlog::{Backlog, WarpKey};
+
+use crate::grid::Grid;
+use crate::plan::Plan;
+use crate::slice::Scope;
+use crate::warp::{Identity, Pause, Surroundings, Warp};
+use crate::{Error, Result};
+use spill::Spill;
+
+pub(crate) fn kernel(plan: Plan) -> Kernel {
+    let (plan, spill) = (Arc::new(plan), Arc::<Spill>::default());
+    let ranks = 0..plan.launch.grid.volume();
+    let whole = (plan.slice.scope == Scope::Grid).then(|| Team::new(&plan, ranks.clone(), &spill));
+    Kernel {
+        launch: plan.launch.clone(),
+        program: Arc::clone(&plan.code.program),
+        steps: Box::new(Source { plan, ranks, spill, whole }),
+    }
+}
+
+struct Source {
+    plan: Arc<Plan>,
+    ranks: Range<u64>,
+    spill: Arc<Spill>,
+    /// The team of all blocks, if they must run together.
+    whole: Option<Arc<Team>>,
+}
+
+impl StepSource for Source {
+    fn next_block(&mut self) -> Result<Option<Block>, SourceError> {
+        let Some(rank) = self.ranks.next() else { return Ok(None) };
+        let (plan, block) = (&self.plan, self.plan.launch.grid.position_of(rank));
+        let count = plan.launch.warps_per_block();
+        let team = match plan.slice.scope {
+            Scope::Warp => None,
+            Scope::Block => Some(Team::new(plan, rank..rank + 1, &self.spill)),
+            Scope::Grid => self.whole.clone(),
+        };
+        team.iter().for_each(|team| team.lock().backlog.hand_out(rank, count));
+        let steps = |warp| -> Box<dyn WarpSteps> {
+            match &team {
+                None => Box::new(Loner { plan: Arc::clone(plan), who: Identity { block, warp }, state: State::Unstarted }),
+                Some(team) => Box::new(Member { team: Arc::clone(team), key: WarpKey { block: rank, warp } }),
+            }
+        };
+        Ok(Some(Block { position: block, warps: (0..count).map(steps).collect() }))
+    }
+}
+
+/// A warp whose steps depend on no other. It records its barriers and runs straight through them.
+struct Loner {
+    plan: Arc<Plan>,
+    who: Identity,
+    state: State,
+}
+
+enum State {
+    Unstarted,
+    Running(Box<Warp>),
+    Ended,
+}
+
+impl WarpSteps for Loner {
+    fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
+        let mut warp = match std::mem::replace(&mut self.state, State::Ended) {
+            State::Unstarted => Box::new(Warp::new(&self.plan, self.who)),
+            State::Running(warp) => warp,
+            State::Ended => return Ok(()),
+        };
+        let around = &mut Surroundings { plan: &self.plan, shared: &mut [], written: &mut None };
+        loop {
+            match warp.run(around, Some(chunk))? {
+                Pause::Barrier(_) | Pause::TurnOver => {}
+                Pause::Ended => return Ok(()),
+                Pause::ChunkFull => break,
+            }
+        }
+        self.state = State::Running(warp);
+        Ok(())
+    }
+}
+
+/// Blocks that run together, whichever of their warps is asked for its steps.
+struct Team {
+    plan: Arc<Plan>,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    grid: Result<Grid, Error>,
+    backlog: Backlog,
+}
+
+impl Team {
+    fn new(plan: &Arc<Plan>, ranks: Range<u64>, spill: &Arc<Spill>) -> Arc<Self> {
+        let progress = Progress { grid: Ok(Grid::new(plan, ranks)), backlog: Backlog::new(Arc::clone(spill)) };
+        Arc::new(Self { plan: Arc::clone(plan), progress: Mutex::new(progress) })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Member {
+    team: Arc<Team>,
+    key: WarpKey,
+}
+
+impl WarpSteps for Member {
+    fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
+        let Progress { grid, backlog } = &mut *self.team.lock();
+        while !backlog.pop(self.key, chunk)? {
+            match grid.as_mut().map_err(|error| error.clone())?.advance(&self.team.plan, Some(backlog)) {
+                Ok(goes_on) => assert!(goes_on, "every warp ends before its grid does"),
+                Err(error) => *grid = Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.team.lock().backlog.forget(self.key);
+    }
+}

@@ -1,0 +1,106 @@
+//! Which writes a load may see. Shared memory is one lump; the stack is told apart by fixed offsets,
+//! and global memory by the buffer that a pointer came from, which C++ does not let it leave.
+
+use std::ops::Range;
+
+use cyclewarp_isa::{Register, Space};
+use petgraph::graph::NodeIndex;
+use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, Walker};
+
+use super::{DefUse, Scope};
+use crate::code::Code;
+use crate::op::{Access, Role, Transfer};
+use crate::registers::Slot;
+
+/// What an access may touch in one space. None is all of that space.
+#[derive(Clone, Debug)]
+pub(super) enum Reach {
+    Stack(Option<Range<i64>>),
+    Shared,
+    Buffers(Option<Vec<usize>>),
+}
+
+impl Reach {
+    /// Which warps can see each other through the two; None if they cannot overlap.
+    pub(super) fn overlap(&self, other: &Self) -> Option<Scope> {
+        match (self, other) {
+            (Self::Stack(Some(a)), Self::Stack(Some(b))) if a.end <= b.start || b.end <= a.start => None,
+            (Self::Buffers(Some(a)), Self::Buffers(Some(b))) if !a.iter().any(|own| b.contains(own)) => None,
+            (Self::Stack(_), Self::Stack(_)) => Some(Scope::Warp),
+            (Self::Shared, Self::Shared) => Some(Scope::Block),
+            (Self::Buffers(_), Self::Buffers(_)) => Some(Scope::Grid),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Aliases<'a> {
+    code: &'a Code,
+    def_use: &'a DefUse,
+    /// For each constant of the pool, the buffer that it points into.
+    pointed_at: &'a [Option<usize>],
+    /// Unless functions move it, so that offsets from it mean different places.
+    stack_pointer: Option<Slot>,
+}
+
+impl<'a> Aliases<'a> {
+    pub(super) fn new(code: &'a Code, def_use: &'a DefUse, pointed_at: &'a [Option<usize>]) -> Self {
+        let is_settled = |slot: &Slot| {
+            let prologue = code.ops.iter().take_while(|op| op.is_prologue()).count();
+            code.ops[prologue..].iter().all(|op| !op.writes.contains(slot))
+        };
+        let stack_pointer = Register::parse("R1").and_then(|r1| code.slots.registers.get(&r1)).copied();
+        Self { code, def_use, pointed_at, stack_pointer: stack_pointer.filter(is_settled) }
+    }
+
+    pub(super) fn reads(&self, position: usize) -> Vec<Reach> {
+        match self.code.ops[position].access() {
+            None | Some(Access { transfer: Transfer::Store | Transfer::Matrices { stores: true, .. }, .. }) => Vec::new(),
+            Some(access) => self.reach(position, access),
+        }
+    }
+
+    pub(super) fn writes(&self, position: usize) -> Vec<Reach> {
+        let Some(access) = self.code.ops[position].access() else { return Vec::new() };
+        match access.transfer {
+            Transfer::Load { .. } | Transfer::Matrices { stores: false, .. } => Vec::new(),
+            Transfer::Copy { .. } => vec![Reach::Shared],
+            _ => self.reach(position, access),
+        }
+    }
+
+    fn reach(&self, position: usize, access: &Access) -> Vec<Reach> {
+        match (access.space, self.buffers(position, access.space)) {
+            (Space::Constant, _) => Vec::new(),
+            (Space::Local, _) => vec![Reach::Stack(self.stack_pointer.and_then(|slot| access.stack_bytes(slot)))],
+            (Space::Shared, _) => vec![Reach::Shared],
+            (Space::Global, buffers) => vec![Reach::Buffers(buffers)],
+            (Space::Generic, buffers) => vec![Reach::Stack(None), Reach::Shared, Reach::Buffers(buffers)],
+        }
+    }
+
+    /// The buffers whose addresses flow into the high word of an access's own. None if that word
+    /// may come from memory, or from nothing that we can trace.
+    fn buffers(&self, position: usize, space: Space) -> Option<Vec<usize>> {
+        if !matches!(space, Space::Global | Space::Generic) {
+            return None;
+        }
+        let (graph, start) = (&self.def_use.0, NodeIndex::new(position));
+        let flows = EdgeFiltered::from_fn(graph, |edge| {
+            *edge.weight() == if edge.source() == start { Role::Pointer } else { Role::Data }
+        });
+        if graph.edges(start).any(|edge| edge.target() == start) {
+            return None;
+        }
+        let mut buffers = Vec::new();
+        for node in Dfs::new(&flows, start).iter(&flows).skip(1) {
+            let Some(op) = self.code.ops.get(node.index()) else { continue };
+            if op.access().is_some() {
+                return None;
+            }
+            let constants = op.reads.iter().filter(|&&(slot, role)| slot.is_pooled() && role == Role::Data);
+            buffers.extend(constants.filter_map(|(slot, _)| self.pointed_at[slot.index()]));
+        }
+        (!buffers.is_empty()).then_some(buffers)
+    }
+}

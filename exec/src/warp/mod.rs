@@ -1,0 +1,188 @@
+//! One warp: its registers and paths, and the loop that executes its instructions.
+
+mod control;
+mod paths;
+mod special;
+
+use cyclewarp_isa::{Barrier, Chunk, Dim3, InstructionId, LANES, LaneMask, Run, Step};
+
+use crate::access::{self, Memories, Stack};
+use crate::memory::Memory;
+use crate::op::{Arrival, Condition, Control, Effect, Tally};
+use crate::plan::Plan;
+use crate::registers::{Registers, Row};
+use crate::{Error, Result, simd};
+use paths::Paths;
+
+/// A `YIELD` counts as so many instructions of a turn, so that a warp that polls soon gives way.
+const YIELD_COST: u64 = 128;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Identity {
+    pub(crate) block: Dim3,
+    /// Its number within the block.
+    pub(crate) warp: u32,
+}
+
+/// What a warp shares with others.
+pub(crate) struct Surroundings<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) shared: &'a mut [u8],
+    /// Global memory, once the launch has written to it.
+    pub(crate) written: &'a mut Option<Memory>,
+}
+
+/// Why a warp stopped running.
+pub(crate) enum Pause {
+    TurnOver,
+    ChunkFull,
+    Barrier(Arrived),
+    Ended,
+}
+
+/// A warp's arrival at a block barrier.
+pub(crate) struct Arrived {
+    pub(crate) barrier: Barrier,
+    pub(crate) waits: bool,
+    /// For `BAR.RED`: how to count, and the lanes for and against.
+    pub(crate) vote: Option<(Tally, u32, u32)>,
+}
+
+pub(crate) struct Warp {
+    who: Identity,
+    rows: Box<[Row]>,
+    stack: Stack,
+    paths: Paths,
+    pub(crate) executed: u64,
+    /// Its turn ends at the first branch after it has executed so many.
+    turn_ends: u64,
+    /// The result of its last `BAR.RED`.
+    pub(crate) vote: u32,
+}
+
+impl Warp {
+    pub(crate) fn new(plan: &Plan, who: Identity) -> Self {
+        let threads = plan.launch.block.volume() as u32 - who.warp * LANES;
+        Self {
+            who,
+            rows: vec![Row::default(); plan.code.slots.rows()].into(),
+            stack: Stack::default(),
+            paths: Paths::new(LaneMask::first(threads).0),
+            executed: 0,
+            turn_ends: u64::MAX,
+            vote: 0,
+        }
+    }
+
+    pub(crate) fn start_turn(&mut self, instructions: u64) {
+        self.turn_ends = self.executed + instructions;
+    }
+
+    /// A fault at the instruction that it executed last.
+    pub(crate) fn fault(&self, plan: &Plan, problem: String) -> Error {
+        plan.fault((self.who.block, self.who.warp), self.paths.position.saturating_sub(1), problem)
+    }
+
+    /// Runs until it must pause. With a chunk, its steps are recorded there.
+    pub(crate) fn run(&mut self, around: &mut Surroundings<'_>, mut chunk: Option<&mut Chunk>) -> Result<Pause> {
+        let plan = around.plan;
+        simd::call(
+            #[inline(always)]
+            || loop {
+                let position = self.paths.position;
+                match self.advance(around, chunk.as_deref_mut()) {
+                    Ok(None) => {}
+                    Ok(Some(pause)) => return Ok(pause),
+                    Err(problem) => return Err(plan.fault((self.who.block, self.who.warp), position, problem)),
+                }
+            },
+        )
+    }
+
+    /// Executes one instruction, or a stretch of plain arithmetic.
+    #[inline(always)]
+    fn advance(&mut self, around: &mut Surroundings<'_>, mut chunk: Option<&mut Chunk>) -> Result<Option<Pause>, String> {
+        let (plan, position) = (around.plan, self.paths.position);
+        let room = chunk.as_deref().map_or(u16::MAX, Chunk::room);
+        if self.paths.mask == 0 || room == 0 {
+            return Ok(Some(if self.paths.mask == 0 { Pause::Ended } else { Pause::ChunkFull }));
+        }
+        let op = plan.code.ops.get(position as usize).ok_or("it runs past the end of the code")?;
+        let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
+        let mut lanes = Condition::select(op.guard, &registers, self.paths.mask);
+        if lanes != 0 && matches!(op.effect, Some(Effect::Barrier(_))) {
+            if !self.paths.gather_for_barrier()? {
+                return Ok(None);
+            }
+            lanes = Condition::select(op.guard, &registers, self.paths.mask);
+        }
+
+        let length = plan.straight_from(position).clamp(1, room);
+        self.paths.position += u32::from(length);
+        self.executed += u64::from(length);
+        if let Some(chunk) = &mut chunk {
+            let first = Step { instruction: InstructionId(position), mask: LaneMask(lanes) };
+            chunk.push_run(Run { first, length });
+        }
+        if lanes == 0 {
+            return Ok(None);
+        }
+        let is_needed = || plan.slice.is_needed[position as usize];
+        match &op.effect {
+            None => {
+                for action in plan.actions(position..self.paths.position) {
+                    action(&mut registers, lanes);
+                }
+            }
+            Some(Effect::Access(access)) => {
+                let memories = &mut Memories { around, stack: &mut self.stack };
+                access::execute(access, lanes, is_needed(), &mut registers, memories, chunk)?;
+            }
+            Some(Effect::Special { register, to, lanes: extra }) => {
+                if is_needed() {
+                    let rows = special::read(*register, self.who, plan, (self.executed, self.vote));
+                    to.iter().zip(&rows).for_each(|(&to, row)| registers.set(to, row, lanes | extra));
+                }
+            }
+            Some(Effect::Barrier(arrival)) => {
+                let arrived = arrive(arrival, lanes, &registers)?;
+                chunk.into_iter().for_each(|chunk| chunk.push_barrier(arrived.barrier));
+                return Ok(Some(Pause::Barrier(arrived)));
+            }
+            Some(Effect::Control(control)) => {
+                control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
+                return self.after(control, plan.instruction_limit);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Every loop has a branch, so this is where limits are checked.
+    #[inline]
+    fn after(&mut self, control: &Control, limit: u64) -> Result<Option<Pause>, String> {
+        if self.executed > limit {
+            return Err(format!(
+                "the warp has executed over {limit} instructions, so it may be in an endless loop; \
+                if it is not, raise `instruction_limit`"
+            ));
+        }
+        if matches!(control, Control::Yield) {
+            self.turn_ends = self.turn_ends.saturating_sub(YIELD_COST);
+        }
+        Ok((self.executed >= self.turn_ends && self.paths.mask != 0).then_some(Pause::TurnOver))
+    }
+}
+
+fn arrive(arrival: &Arrival, lanes: u32, registers: &Registers<'_>) -> Result<Arrived, String> {
+    let id = registers.get(arrival.id).first(lanes) % Barrier::COUNT as u32;
+    let threads = match arrival.threads.map(|slot| registers.get(slot).first(lanes)) {
+        None | Some(0) => None,
+        Some(count) if count <= 1024 && count.is_multiple_of(LANES) => Some(count as u16),
+        Some(count) => return Err(format!("a barrier counts whole warps of a block, not {count} threads")),
+    };
+    let vote = arrival.vote.map(|(tally, condition)| {
+        let ayes = Condition::select(condition, registers, lanes);
+        (tally, ayes.count_ones(), (lanes & !ayes).count_ones())
+    });
+    Ok(Arrived { barrier: Barrier { id: id as u8, threads }, waits: arrival.waits, vote })
+}
