@@ -25,7 +25,8 @@ pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
     let arch = call.module.arch();
     let usual_base = if arch >= Arch::SM90 { 0x210 } else { 0x160 };
     let base = call.info().parameter_base.map_or(usual_base, |base| base.min(u16::MAX.into()));
-    let mut bank = Bank(vec![0; (base.max(usual_base) as usize + call.arguments.len()).next_multiple_of(16)]);
+    let mut bank =
+        Bank(vec![0; (base.max(usual_base) as usize + call.arguments.len()).next_multiple_of(16)]);
     bank.put_size(0x0, call.shape.block);
     bank.put_size(0xc, call.shape.grid);
     bank.put(0x18, &SHARED_WINDOW.to_le_bytes());

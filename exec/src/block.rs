@@ -39,7 +39,9 @@ impl Block {
         let (block, count) = (plan.launch.grid.position_of(rank), plan.launch.warps_per_block());
         Self {
             rank,
-            warps: (0..count).map(|warp| (Warp::new(plan, Identity { block, warp }), Chunk::default())).collect(),
+            warps: (0..count)
+                .map(|warp| (Warp::new(plan, Identity { block, warp }), Chunk::default()))
+                .collect(),
             shared: vec![0; plan.shared_bytes as usize],
             barriers: Default::default(),
             live: u32::MAX >> (u32::BITS - count),
@@ -56,13 +58,22 @@ impl Block {
 
     /// Runs its warps in order, round and round, until each has had its quantum or waits for one
     /// that has.
-    pub(crate) fn take_turn(&mut self, plan: &Plan, written: &mut Option<Memory>, mut backlog: Option<&mut Backlog>) -> Result<()> {
+    pub(crate) fn take_turn(
+        &mut self,
+        plan: &Plan,
+        written: &mut Option<Memory>,
+        mut backlog: Option<&mut Backlog>,
+    ) -> Result<()> {
         self.warps.iter_mut().for_each(|(warp, _)| warp.start_turn(QUANTUM));
         let mut spent = 0;
         loop {
             let runnable = self.live & !self.waiting() & !spent;
             if runnable == 0 {
-                return if spent != 0 || self.has_ended() { Ok(()) } else { Err(self.deadlock(plan)) };
+                return if spent != 0 || self.has_ended() {
+                    Ok(())
+                } else {
+                    Err(self.deadlock(plan))
+                };
             }
             for number in members(runnable) {
                 match self.run_warp(number, plan, written, backlog.as_deref_mut())? {
@@ -75,7 +86,13 @@ impl Block {
         }
     }
 
-    fn run_warp(&mut self, number: usize, plan: &Plan, written: &mut Option<Memory>, backlog: Option<&mut Backlog>) -> Result<Pause> {
+    fn run_warp(
+        &mut self,
+        number: usize,
+        plan: &Plan,
+        written: &mut Option<Memory>,
+        backlog: Option<&mut Backlog>,
+    ) -> Result<Pause> {
         let (warp, chunk) = &mut self.warps[number];
         let around = &mut Surroundings { plan, shared: &mut self.shared, written };
         let key = WarpKey { block: self.rank, warp: number as u32 };
@@ -85,7 +102,9 @@ impl Block {
         loop {
             match warp.run(around, Some(chunk))? {
                 Pause::ChunkFull => backlog.push(key, std::mem::take(chunk), false)?,
-                Pause::Ended => return backlog.push(key, std::mem::take(chunk), true).map(|()| Pause::Ended),
+                Pause::Ended => {
+                    return backlog.push(key, std::mem::take(chunk), true).map(|()| Pause::Ended);
+                }
                 pause => return Ok(pause),
             }
         }
@@ -101,7 +120,8 @@ impl Block {
         state.expected = barrier.threads.map(|threads| u32::from(threads) / LANES);
         state.waiting |= u32::from(waits) << warp;
         let (ayes, noes) = state.vote.map_or((0, 0), |(_, ayes, noes)| (ayes, noes));
-        state.vote = vote.map(|(tally, own_ayes, own_noes)| (tally, ayes + own_ayes, noes + own_noes));
+        state.vote =
+            vote.map(|(tally, own_ayes, own_noes)| (tally, ayes + own_ayes, noes + own_noes));
     }
 
     /// An exit can complete a barrier, and none waits for warps that are gone.
@@ -126,7 +146,9 @@ impl Block {
     fn deadlock(&self, plan: &Plan) -> crate::Error {
         let held = self.barriers.iter().enumerate().filter(|(_, state)| state.waiting != 0);
         let each: Vec<_> = held
-            .map(|(id, state)| format!("warps {:?} at barrier {id}", members(state.waiting).collect::<Vec<_>>()))
+            .map(|(id, state)| {
+                format!("warps {:?} at barrier {id}", members(state.waiting).collect::<Vec<_>>())
+            })
             .collect();
         let problem = format!("the block's warps wait for each other: {}", each.join(", "));
         self.warps[self.live.trailing_zeros() as usize].0.fault(plan, problem)

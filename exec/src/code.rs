@@ -28,13 +28,17 @@ impl Layout {
         while let Some(function) = order.get(next).map(|&at| &module.functions()[at]) {
             let calls_by_pointer = function.code.iter().any(|line| {
                 let call = &line.instruction;
-                call.opcode == Opcode::CALL && call.has("ABS") && call.operands.iter().any(|own| own.register().is_some())
+                call.opcode == Opcode::CALL
+                    && call.has("ABS")
+                    && call.operands.iter().any(|own| own.register().is_some())
             });
-            let tables = module.data().iter().chain(&function.info.banks).filter(|_| calls_by_pointer);
+            let tables =
+                module.data().iter().chain(&function.info.banks).filter(|_| calls_by_pointer);
             let pointed_at = tables.flat_map(|data| &data.pointers).map(|(_, reference)| reference);
             let named = function.info.relocations.iter().map(|own| &own.reference);
             for Reference { symbol, .. } in named.chain(pointed_at) {
-                let is_new = |at: &usize| !order.contains(at) && !module.functions()[*at].info.is_kernel;
+                let is_new =
+                    |at: &usize| !order.contains(at) && !module.functions()[*at].info.is_kernel;
                 order.extend(module.position_of(symbol).filter(is_new));
             }
             next += 1;

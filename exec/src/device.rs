@@ -83,7 +83,10 @@ impl Device {
             }
         }
         self.memory = grid.written.map_or(plan.memory, Arc::new);
-        Ok(Summary { warp_instructions: grid.executed, warnings: plan.stray.into_inner().into_iter().collect() })
+        Ok(Summary {
+            warp_instructions: grid.executed,
+            warnings: plan.stray.into_inner().into_iter().collect(),
+        })
     }
 
     /// Whether what global memory holds can change the steps of a launch. If not, the launches
@@ -95,7 +98,12 @@ impl Device {
     fn plan(&mut self, call: &Call, options: &Options, purpose: Purpose) -> Result<Plan> {
         let position = self.load(&call.module)?;
         let loaded = &mut self.modules[position];
-        Plan::new(call, options, (loaded.code(call.kernel)?, loaded, Arc::clone(&self.memory)), purpose)
+        Plan::new(
+            call,
+            options,
+            (loaded.code(call.kernel)?, loaded, Arc::clone(&self.memory)),
+            purpose,
+        )
     }
 
     fn load(&mut self, module: &Module) -> Result<usize> {

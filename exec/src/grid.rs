@@ -24,7 +24,12 @@ pub(crate) struct Grid {
 impl Grid {
     pub(crate) fn new(plan: &Plan, ranks: Range<u64>) -> Self {
         let places = (ranks.end - ranks.start).min(plan.resident_blocks as u64);
-        Self { unstarted: ranks, resident: (0..places).map(|_| None).collect(), written: None, executed: 0 }
+        Self {
+            unstarted: ranks,
+            resident: (0..places).map(|_| None).collect(),
+            written: None,
+            executed: 0,
+        }
     }
 
     /// Gives the next block its turn. False once all have ended.

@@ -30,8 +30,12 @@ pub(crate) fn code_place(address: u64) -> (usize, u64) {
 }
 
 /// The address of one of the module's functions, or of the driver's.
-pub(crate) fn function_address(module: &Module, Reference { symbol, addend }: &Reference) -> Option<u64> {
-    let external = || Some(module.functions().len() + EXTERNALS.iter().position(|name| name == symbol)?);
+pub(crate) fn function_address(
+    module: &Module,
+    Reference { symbol, addend }: &Reference,
+) -> Option<u64> {
+    let external =
+        || Some(module.functions().len() + EXTERNALS.iter().position(|name| name == symbol)?);
     Some(code_address(module.position_of(symbol).or_else(external)?, *addend))
 }
 
@@ -51,7 +55,8 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub(crate) fn new(module: &Module, memory: &mut Memory) -> Result<Self, String> {
-        let mut loaded = Self { module: module.clone(), buffers: Vec::new(), decoded: FxHashMap::default() };
+        let mut loaded =
+            Self { module: module.clone(), buffers: Vec::new(), decoded: FxHashMap::default() };
         for data in module.data() {
             let name = data.bank.map_or(data.name.clone(), |bank| format!("constant bank {bank}"));
             loaded.buffers.push(memory.allocate(&name, data.size, Fill::zero())?);
@@ -82,7 +87,8 @@ impl Loaded {
 
     /// Zero for a symbol that nothing defines, so that using it is a fault.
     pub(crate) fn address_of(&self, reference: &Reference) -> u64 {
-        let variable = self.variable(&reference.symbol).map(|own| own.address.wrapping_add(reference.addend));
+        let variable =
+            self.variable(&reference.symbol).map(|own| own.address.wrapping_add(reference.addend));
         variable.or_else(|| function_address(&self.module, reference)).unwrap_or(0)
     }
 

@@ -146,7 +146,11 @@ impl Half {
             Self::F16 => f16::from_f32(single).to_bits(),
             Self::Bf16 => bf16::from_f32(single).to_bits(),
         });
-        if exact.is_nan() { HALF_NAN } else { rounding.correct_float(nearest, self.value(nearest), exact) }
+        if exact.is_nan() {
+            HALF_NAN
+        } else {
+            rounding.correct_float(nearest, self.value(nearest), exact)
+        }
     }
 }
 

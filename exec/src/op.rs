@@ -13,9 +13,15 @@ use crate::simd::Action;
 pub(crate) enum Constant {
     Immediate(u32),
     /// The word at `c[bank][offset]`.
-    Bank { bank: u8, offset: u32 },
+    Bank {
+        bank: u8,
+        offset: u32,
+    },
     /// One word of a relocated address.
-    Address { reference: Reference, is_high: bool },
+    Address {
+        reference: Reference,
+        is_high: bool,
+    },
 }
 
 /// A predicate that selects lanes.
@@ -65,7 +71,10 @@ impl Op {
     /// Whether it can come before a kernel has set up its stack pointer.
     pub(crate) fn is_prologue(&self) -> bool {
         let uses_stack = self.access().is_some_and(|own| own.space == Space::Local);
-        let jumps = matches!(self.effect, Some(Effect::Control(Control::Branch { .. } | Control::Jump { .. })));
+        let jumps = matches!(
+            self.effect,
+            Some(Effect::Control(Control::Branch { .. } | Control::Jump { .. }))
+        );
         !uses_stack && !jumps
     }
 
@@ -81,7 +90,11 @@ impl Op {
 pub(crate) enum Effect {
     Access(Box<Access>),
     /// Reads a special register into a pair; `lanes` are written besides the active ones.
-    Special { register: Special, to: [Slot; 2], lanes: u32 },
+    Special {
+        register: Special,
+        to: [Slot; 2],
+        lanes: u32,
+    },
     Barrier(Arrival),
     Control(Control),
 }
@@ -121,19 +134,37 @@ pub(crate) enum Tally {
 /// Targets are positions among the kernel's instructions.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Control {
-    Branch { target: u32, when: Taken, is_call: bool },
+    Branch {
+        target: u32,
+        when: Taken,
+        is_call: bool,
+    },
     /// To the code address `pair + offset`, which may differ between lanes.
-    Jump { pair: [Slot; 2], offset: u64, kind: Jump },
+    Jump {
+        pair: [Slot; 2],
+        offset: u64,
+        kind: Jump,
+    },
     Exit(Option<Condition>),
     Trap,
     /// `BSSY`, `BSYNC`, `BREAK` and `BMOV`, each on one of the convergence barriers.
     Expect(u8),
     Converge(u8),
     Break(u8, Option<Condition>),
-    Save { barrier: u8, to: Slot, clears: bool },
-    Restore { barrier: u8, from: Slot },
+    Save {
+        barrier: u8,
+        to: Slot,
+        clears: bool,
+    },
+    Restore {
+        barrier: u8,
+        from: Slot,
+    },
     /// `WARPSYNC`. A collective one lets lanes at different pcs run the next instruction together.
-    Gather { lanes: LaneSet, is_collective: bool },
+    Gather {
+        lanes: LaneSet,
+        is_collective: bool,
+    },
     Yield,
 }
 
@@ -150,7 +181,7 @@ pub(crate) enum Taken {
 pub(crate) enum Jump {
     Return,
     /// Within the function: through a table, or by a function pointer.
-    Table { is_call: bool },
+    Table,
     /// To the start of a function. One of the driver's returns to the address in this pair.
     Function([Slot; 2]),
 }
@@ -195,14 +226,24 @@ impl Access {
 }
 
 pub(crate) enum Transfer {
-    Load { is_signed: bool },
+    Load {
+        is_signed: bool,
+    },
     Store,
     Atomic(Atomic),
     /// `LDGSTS`. Lanes without the condition store zeros. With `fills_tail`, the low bits of the
     /// global address say how many of the last bytes are zero.
-    Copy { to: Pointer, condition: Option<Condition>, fills_tail: bool },
+    Copy {
+        to: Pointer,
+        condition: Option<Condition>,
+        fills_tail: bool,
+    },
     /// `LDSM` and `STSM`.
-    Matrices { count: u8, transposed: bool, stores: bool },
+    Matrices {
+        count: u8,
+        transposed: bool,
+        stores: bool,
+    },
 }
 
 pub(crate) struct Atomic {

@@ -70,10 +70,16 @@ impl Plan {
         // With its neighbour, in case the two are a pointer.
         let pair_of = |constant: &Constant| match constant {
             Constant::Immediate(value) => (u64::from(*value), 0),
-            Constant::Address { reference, is_high } => (loaded.address_of(reference), usize::from(*is_high)),
+            Constant::Address { reference, is_high } => {
+                (loaded.address_of(reference), usize::from(*is_high))
+            }
             Constant::Bank { bank, offset } => {
                 let bytes = bank_of(&banks, *bank);
-                let word = |at: u32| u32::from_le_bytes([0, 1, 2, 3].map(|n| bytes.get(at as usize + n).copied().unwrap_or(0)));
+                let word = |at: u32| {
+                    u32::from_le_bytes(
+                        [0, 1, 2, 3].map(|n| bytes.get(at as usize + n).copied().unwrap_or(0)),
+                    )
+                };
                 let is_high = offset % 8 == 4;
                 let low = if is_high { offset - 4 } else { *offset };
                 (crate::registers::join(word(low), word(low + 4)), usize::from(is_high))
@@ -124,7 +130,12 @@ impl Plan {
     }
 
     #[cold]
-    pub(crate) fn fault(&self, (block, warp): (Dim3, u32), position: u32, problem: String) -> Error {
+    pub(crate) fn fault(
+        &self,
+        (block, warp): (Dim3, u32),
+        position: u32,
+        problem: String,
+    ) -> Error {
         let code = &self.code.program.instructions;
         let instruction = &code[(position as usize).min(code.len() - 1)];
         let (kernel, pc) = (self.launch.name.clone(), instruction.pc);

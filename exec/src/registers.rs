@@ -39,8 +39,11 @@ impl Row {
     /// The transpose of an 8 by 8 matrix of halves, of which each four lanes hold a row.
     #[inline]
     pub(crate) fn transposed(&self) -> Self {
-        let element = |row: usize, column: usize| self[4 * row + column / 2] >> (column % 2 * 16) & 0xffff;
-        Self::from_fn(|lane| element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16)
+        let element =
+            |row: usize, column: usize| self[4 * row + column / 2] >> (column % 2 * 16) & 0xffff;
+        Self::from_fn(|lane| {
+            element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16
+        })
     }
 
     /// The value in the lowest lane of a mask that is not empty.

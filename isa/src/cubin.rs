@@ -202,7 +202,11 @@ fn relocations(
         for entry in table.data()?.as_chunks().0.chunks_exact(words) {
             let word = |n: usize| entry.get(n).map_or(0, |&word| u64::from_le_bytes(word));
             let symbol = file.symbol_by_index(SymbolIndex((word(1) >> 32) as usize))?.name()?;
-            all.push((word(0), word(1) as u32, Reference { symbol: symbol.into(), addend: word(2) }));
+            all.push((
+                word(0),
+                word(1) as u32,
+                Reference { symbol: symbol.into(), addend: word(2) },
+            ));
         }
     }
     all.sort_by_key(|&(offset, ..)| offset);

@@ -114,7 +114,8 @@ impl Operand {
             || self.name() == Some("PR")
     }
 
-    pub(crate) fn has_suffix(&self, suffix: &str) -> bool {
+    /// Whether it has this suffix, named without its dot.
+    pub fn has_suffix(&self, suffix: &str) -> bool {
         self.suffixes.iter().any(|own| &**own == suffix)
     }
 }

@@ -15,7 +15,7 @@ pub struct Parameter {
 }
 
 /// An address that is known only once the code is loaded, written `symbol+0x10`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reference {
     /// A variable or a function.
     pub symbol: String,

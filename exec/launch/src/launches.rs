@@ -1,7 +1,6 @@
 //! Yields the selected launches of a workload, each ready to simulate.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::{mem, slice, vec};
 
 use cyclewarp_isa::Kernel;
@@ -82,7 +81,7 @@ impl<'a> Launches<'a> {
             }
             Kind::Executed(file, _) => {
                 let results = options.results && has_results(workload);
-                State::Executed(Session::new(file, &selected, results, options.sms)?)
+                State::Executed(Session::new(file, &selected, results, &options)?)
             }
         };
         Ok(Self { workload, selected: selected.into_iter(), options, state })
@@ -98,7 +97,7 @@ impl<'a> Launches<'a> {
         };
         let mut notes = Vec::new();
         if self.options.results && has_results(self.workload) {
-            let results = session.results(|| stopped(&self.options))?;
+            let results = session.results()?;
             notes = results.save_and_compare()?;
             notes.extend(example.map(|example| example.check(file, &results)).transpose()?);
         } else if example.is_none() && has_results(self.workload) {
@@ -121,7 +120,7 @@ impl<'a> Launches<'a> {
         };
         match &mut self.state {
             State::Executed(session) => {
-                let kernel = session.kernel(index, || stopped(options))?;
+                let kernel = session.kernel(index)?;
                 Ok(ready(
                     None,
                     mem::take(&mut session.copies),
@@ -183,8 +182,4 @@ fn has_results(workload: &Workload) -> bool {
     let Kind::Executed(file, example) = &workload.kind else { return false };
     example.is_some()
         || file.buffers.iter().any(|buffer| buffer.save.is_some() || buffer.expect.is_some())
-}
-
-fn stopped(options: &RunOptions) -> bool {
-    options.load.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
 }

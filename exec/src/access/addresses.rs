@@ -23,7 +23,8 @@ impl Addresses {
     pub(super) fn of(pointer: &Pointer, registers: &Registers<'_>, mask: u32) -> Self {
         let Pointer { base, shift, uniform, offset, is_wide } = *pointer;
         let (low, high) = (registers.get(base[0]), registers.get(base[1]));
-        let common = join(registers.get(uniform[0])[0], registers.get(uniform[1])[0]).wrapping_add_signed(offset);
+        let common = join(registers.get(uniform[0])[0], registers.get(uniform[1])[0])
+            .wrapping_add_signed(offset);
         let kept = if is_wide { u64::MAX } else { u32::MAX.into() };
         let mut of_lane = [0; LANES];
         for lane in 0..LANES {
@@ -55,9 +56,13 @@ impl Addresses {
 
     #[cold]
     fn misaligned(&self, bytes: u8) -> String {
-        let lane = lanes_of(self.mask).find(|&lane| !self.of_lane[lane].is_multiple_of(bytes.into()));
+        let lane =
+            lanes_of(self.mask).find(|&lane| !self.of_lane[lane].is_multiple_of(bytes.into()));
         let lane = lane.expect("one is misaligned");
-        format!("lane {lane} accesses {bytes} bytes at {:#x}, which is misaligned", self.of_lane[lane])
+        format!(
+            "lane {lane} accesses {bytes} bytes at {:#x}, which is misaligned",
+            self.of_lane[lane]
+        )
     }
 
     /// Gives the chunk's last step these addresses, for the lanes of `mask`.
@@ -70,7 +75,8 @@ impl Addresses {
             packed.iter_mut().zip(lanes_of(mask)).for_each(|(to, lane)| *to = self.of_lane[lane]);
             active = &packed[..mask.count_ones() as usize];
         }
-        let (base, pattern) = PATTERNS.with_borrow_mut(|known| known.intern(LaneMask(mask), active));
+        let (base, pattern) =
+            PATTERNS.with_borrow_mut(|known| known.intern(LaneMask(mask), active));
         chunk.push_access(base, &pattern);
     }
 }

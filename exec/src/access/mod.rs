@@ -29,7 +29,14 @@ pub(crate) fn execute(
         Transfer::Copy { ref to, condition, fills_tail } => {
             let reading = Condition::select(condition, registers, lanes);
             let from = Addresses::of(&access.pointer, registers, reading);
-            return copy((target, from, fills_tail), (to, lanes), moves_data, registers, memories, chunk);
+            return copy(
+                (target, from, fills_tail),
+                (to, lanes),
+                moves_data,
+                registers,
+                memories,
+                chunk,
+            );
         }
         // Eight lanes give the rows of each matrix, and the rest may hold anything.
         Transfer::Matrices { count, .. } => lanes & LaneMask::first(8 * u32::from(count)).0,
@@ -62,7 +69,8 @@ pub(crate) fn execute(
             8 => store::<2>(target, &at, data, registers, memories),
             16 => store::<4>(target, &at, data, registers, memories),
             bytes => memories.write(target, &at, |lane, to| {
-                to[..bytes.into()].copy_from_slice(&registers.get(data[0])[lane].to_le_bytes()[..bytes.into()]);
+                to[..bytes.into()]
+                    .copy_from_slice(&registers.get(data[0])[lane].to_le_bytes()[..bytes.into()]);
             }),
         },
         Transfer::Atomic(ref atomic) => update(target, &at, (atomic, data), registers, memories),
@@ -84,7 +92,13 @@ fn words_mut<const N: usize>(bytes: &mut [u8]) -> &mut [[u8; 4]; N] {
 }
 
 #[inline(always)]
-fn load<const N: usize>(target: Target, at: &Addresses, to: [Slot; 4], registers: &mut Registers<'_>, memories: &Memories<'_, '_>) -> Done {
+fn load<const N: usize>(
+    target: Target,
+    at: &Addresses,
+    to: [Slot; 4],
+    registers: &mut Registers<'_>,
+    memories: &Memories<'_, '_>,
+) -> Done {
     let mut loaded = [[[0; 4]; N]; LANES];
     memories.read(target, at, |lane, bytes| loaded[lane] = *words(bytes))?;
     for n in 0..N {
@@ -93,7 +107,13 @@ fn load<const N: usize>(target: Target, at: &Addresses, to: [Slot; 4], registers
     Ok(())
 }
 
-fn load_narrow(target: Target, at: &Addresses, (to, is_signed): (Slot, bool), registers: &mut Registers<'_>, memories: &Memories<'_, '_>) -> Done {
+fn load_narrow(
+    target: Target,
+    at: &Addresses,
+    (to, is_signed): (Slot, bool),
+    registers: &mut Registers<'_>,
+    memories: &Memories<'_, '_>,
+) -> Done {
     let mut row = Row::default();
     memories.read(target, at, |lane, bytes| {
         row[lane] = match (target.bytes, is_signed) {
@@ -108,14 +128,30 @@ fn load_narrow(target: Target, at: &Addresses, (to, is_signed): (Slot, bool), re
 }
 
 #[inline(always)]
-fn store<const N: usize>(target: Target, at: &Addresses, from: [Slot; 4], registers: &Registers<'_>, memories: &mut Memories<'_, '_>) -> Done {
+fn store<const N: usize>(
+    target: Target,
+    at: &Addresses,
+    from: [Slot; 4],
+    registers: &Registers<'_>,
+    memories: &mut Memories<'_, '_>,
+) -> Done {
     let rows: [&Row; N] = std::array::from_fn(|n| registers.get(from[n]));
-    memories.write(target, at, |lane, bytes| *words_mut(bytes) = rows.map(|row| row[lane].to_le_bytes()))
+    memories.write(target, at, |lane, bytes| {
+        *words_mut(bytes) = rows.map(|row| row[lane].to_le_bytes())
+    })
 }
 
 /// An atomic: the lanes take their turns from the lowest up.
-fn update(target: Target, at: &Addresses, (atomic, operand): (&Atomic, [Slot; 4]), registers: &mut Registers<'_>, memories: &mut Memories<'_, '_>) -> Done {
-    let value = |slots: &[Slot], lane: usize| join(registers.get(slots[0])[lane], registers.get(slots[1])[lane]);
+fn update(
+    target: Target,
+    at: &Addresses,
+    (atomic, operand): (&Atomic, [Slot; 4]),
+    registers: &mut Registers<'_>,
+    memories: &mut Memories<'_, '_>,
+) -> Done {
+    let value = |slots: &[Slot], lane: usize| {
+        join(registers.get(slots[0])[lane], registers.get(slots[1])[lane])
+    };
     let mut results = [Row::default(); 2];
     memories.write(target, at, |lane, bytes| {
         let old = match target.bytes {
@@ -127,7 +163,8 @@ fn update(target: Target, at: &Addresses, (atomic, operand): (&Atomic, [Slot; 4]
             8 => *words_mut(bytes) = split(new).map(u32::to_le_bytes),
             _ => *words_mut(bytes) = [(new as u32).to_le_bytes()],
         }
-        let result = if atomic.reports_success { (old == value(&operand, lane)).into() } else { old };
+        let result =
+            if atomic.reports_success { (old == value(&operand, lane)).into() } else { old };
         [results[0][lane], results[1][lane]] = split(result);
     })?;
     atomic.result.iter().zip(&results).for_each(|(&to, row)| registers.set(to, row, at.mask));
@@ -147,7 +184,8 @@ fn copy(
     let size = usize::from(source.bytes);
     let tails = from.of_lane.map(|address| if fills_tail { address as usize % size } else { 0 });
     from.of_lane.iter_mut().zip(tails).for_each(|(address, tail)| *address -= tail as u64);
-    let (shared, to) = (Target { space: Space::Shared, ..source }, Addresses::of(to, registers, lanes));
+    let (shared, to) =
+        (Target { space: Space::Shared, ..source }, Addresses::of(to, registers, lanes));
     if let Some(chunk) = chunk {
         from.record(from.mask, chunk);
         to.record(lanes, chunk);
@@ -163,12 +201,19 @@ fn copy(
     }
     match moves_data {
         false => memories.check(shared, &to),
-        true => memories.write(shared, &to, |lane, bytes| bytes[..size].copy_from_slice(&copied[lane][..size])),
+        true => memories
+            .write(shared, &to, |lane, bytes| bytes[..size].copy_from_slice(&copied[lane][..size])),
     }
 }
 
 /// `LDSM` and `STSM`. Each register is a matrix, of which four lanes hold a row.
-fn matrices(target: Target, at: &Addresses, (slots, transposed, stores): (&[Slot], bool, bool), registers: &mut Registers<'_>, memories: &mut Memories<'_, '_>) -> Done {
+fn matrices(
+    target: Target,
+    at: &Addresses,
+    (slots, transposed, stores): (&[Slot], bool, bool),
+    registers: &mut Registers<'_>,
+    memories: &mut Memories<'_, '_>,
+) -> Done {
     let oriented = |row: &Row| if transposed { row.transposed() } else { *row };
     let mut rows = [Row::default(); 4];
     if stores {

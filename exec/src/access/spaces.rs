@@ -31,10 +31,20 @@ pub(super) struct Target {
 
 #[derive(Clone, Copy)]
 enum Place {
-    Global { region: usize, address: u64 },
+    Global {
+        region: usize,
+        address: u64,
+    },
     Shared(usize),
-    Local { depth: usize, lane: usize, offset: usize },
-    Constant { bank: u8, offset: usize },
+    Local {
+        depth: usize,
+        lane: usize,
+        offset: usize,
+    },
+    Constant {
+        bank: u8,
+        offset: usize,
+    },
     /// It reads as zero, and what is written there is lost.
     Void,
 }
@@ -44,14 +54,20 @@ impl Memories<'_, '_> {
     #[inline(always)]
     pub(super) fn check(&self, target: Target, at: &Addresses) -> Result<(), String> {
         if self.common_place(target.space, at.span(target.bytes)?).is_none() {
-            lanes_of(at.mask).try_for_each(|lane| self.place(target, lane, at.of_lane[lane]).map(drop))?;
+            lanes_of(at.mask)
+                .try_for_each(|lane| self.place(target, lane, at.of_lane[lane]).map(drop))?;
         }
         Ok(())
     }
 
     /// Shows each active lane the bytes from its address on.
     #[inline(always)]
-    pub(super) fn read(&self, target: Target, at: &Addresses, mut visit: impl FnMut(usize, &[u8])) -> Result<(), String> {
+    pub(super) fn read(
+        &self,
+        target: Target,
+        at: &Addresses,
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<(), String> {
         let (low, length) = at.span(target.bytes)?;
         match self.common_place(target.space, (low, length)).map(|place| self.bytes(place)) {
             Some(bytes) if bytes.len() as u64 >= length => {
@@ -70,9 +86,15 @@ impl Memories<'_, '_> {
 
     /// Lets each active lane in turn change the bytes from its address on.
     #[inline(always)]
-    pub(super) fn write(&mut self, target: Target, at: &Addresses, mut visit: impl FnMut(usize, &mut [u8])) -> Result<(), String> {
+    pub(super) fn write(
+        &mut self,
+        target: Target,
+        at: &Addresses,
+        mut visit: impl FnMut(usize, &mut [u8]),
+    ) -> Result<(), String> {
         let (low, length) = at.span(target.bytes)?;
-        match self.common_place(target.space, (low, length)).and_then(|place| self.bytes_mut(place)) {
+        match self.common_place(target.space, (low, length)).and_then(|place| self.bytes_mut(place))
+        {
             Some(bytes) if bytes.len() as u64 >= length => {
                 for lane in lanes_of(at.mask) {
                     visit(lane, &mut bytes[(at.of_lane[lane] - low) as usize..]);
@@ -95,14 +117,20 @@ impl Memories<'_, '_> {
 
     #[inline]
     fn resolve(&self, space: Space, address: u64) -> (Space, u64) {
-        if space == Space::Generic { self.around.plan.launch.resolve_generic(address) } else { (space, address) }
+        if space == Space::Generic {
+            self.around.plan.launch.resolve_generic(address)
+        } else {
+            (space, address)
+        }
     }
 
     /// Where a range starts, if all of it is in shared memory or in one buffer.
     #[inline]
     fn common_place(&self, space: Space, (address, length): (u64, u64)) -> Option<Place> {
         match self.resolve(space, address) {
-            (Space::Global, address) => Some(Place::Global { region: self.global().find(address, length)?, address }),
+            (Space::Global, address) => {
+                Some(Place::Global { region: self.global().find(address, length)?, address })
+            }
             (Space::Shared, offset) => {
                 let fits = offset.checked_add(length)? <= self.around.plan.shared_bytes.into();
                 fits.then_some(Place::Shared(offset as usize))
@@ -112,7 +140,12 @@ impl Memories<'_, '_> {
     }
 
     #[inline]
-    fn place(&self, Target { space, bank, bytes }: Target, lane: usize, address: u64) -> Result<Place, String> {
+    fn place(
+        &self,
+        Target { space, bank, bytes }: Target,
+        lane: usize,
+        address: u64,
+    ) -> Result<Place, String> {
         if let Some(place) = self.common_place(space, (address, bytes.into())) {
             return Ok(place);
         }
@@ -128,12 +161,18 @@ impl Memories<'_, '_> {
                 plan.launch.shared_bytes
             )),
             (Space::Local, offset) => match u64::from(STACK_TOP - 1).checked_sub(offset) {
-                Some(below) if below < STACK_BYTES.into() => {
-                    Ok(Place::Local { depth: below as usize / CELL_BYTES, lane, offset: offset as usize % CELL_BYTES })
-                }
-                _ => Err(format!("lane {lane} accesses local memory at {offset:#x}, outside its stack of {} KiB", STACK_BYTES >> 10)),
+                Some(below) if below < STACK_BYTES.into() => Ok(Place::Local {
+                    depth: below as usize / CELL_BYTES,
+                    lane,
+                    offset: offset as usize % CELL_BYTES,
+                }),
+                _ => Err(format!(
+                    "lane {lane} accesses local memory at {offset:#x}, outside its stack of {} KiB",
+                    STACK_BYTES >> 10
+                )),
             },
-            _ => in_bank(0, address.wrapping_sub(PARAMETER_WINDOW)).map_or_else(|| self.outside(lane, address), Ok),
+            _ => in_bank(0, address.wrapping_sub(PARAMETER_WINDOW))
+                .map_or_else(|| self.outside(lane, address), Ok),
         }
     }
 
@@ -142,14 +181,20 @@ impl Memories<'_, '_> {
     fn outside(&self, lane: usize, address: u64) -> Result<Place, String> {
         let (plan, memory) = (self.around.plan, self.global());
         let place = || match memory.nearest(address) {
-            Some(region) => format!("{address:#x}, which is {}", memory.regions[region].describe(address)),
+            Some(region) => {
+                format!("{address:#x}, which is {}", memory.regions[region].describe(address))
+            }
             None => format!("{address:#x}, and there is no buffer"),
         };
         if memory.near(address).is_none() {
             return Err(format!("lane {lane} accesses {}", place()));
         }
         plan.stray.get_or_init(|| {
-            let warning = format!("`{}` accesses {}; reads there give zero and writes are lost", plan.launch.name, place());
+            let warning = format!(
+                "`{}` accesses {}; reads there give zero and writes are lost",
+                plan.launch.name,
+                place()
+            );
             tracing::warn!("{warning}");
             warning
         });
@@ -162,7 +207,9 @@ impl Memories<'_, '_> {
         match place {
             Place::Global { region, address } => self.global().regions[region].bytes_from(address),
             Place::Shared(offset) => &self.around.shared[offset..],
-            Place::Local { depth, lane, offset } => self.stack.0.get(depth).map_or(ZEROS, |cells| &cells[lane][offset..]),
+            Place::Local { depth, lane, offset } => {
+                self.stack.0.get(depth).map_or(ZEROS, |cells| &cells[lane][offset..])
+            }
             Place::Constant { bank, offset } => &self.around.plan.bank(bank)[offset..],
             Place::Void => ZEROS,
         }

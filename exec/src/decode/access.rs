@@ -5,8 +5,8 @@ use cyclewarp_isa::{AccessKind, Opcode, OperandKind, Space};
 use super::integer::element;
 use super::operands::is_direct;
 use super::{Decoded, Decoder};
-use crate::op::{Access, Effect, Pointer, Role, Transfer};
 use crate::bank::{LOCAL_WINDOW, SHARED_WINDOW};
+use crate::op::{Access, Effect, Pointer, Role, Transfer};
 use crate::registers::{Slot, split};
 
 /// Ordering, scope and caching, which matter only to timing.
@@ -77,7 +77,11 @@ impl Decoder<'_> {
     }
 
     /// `d, [address]` or `[address], a`, with `words` registers of data.
-    fn data_and_pointer(&mut self, words: u8, is_wide: bool) -> Decoded<([Slot; 4], Pointer, bool)> {
+    fn data_and_pointer(
+        &mut self,
+        words: u8,
+        is_wide: bool,
+    ) -> Decoded<([Slot; 4], Pointer, bool)> {
         let stores = self.instruction.memory().is_some_and(|own| own.kind == AccessKind::Store);
         if stores {
             let pointer = self.pointer(is_wide)?;
@@ -96,7 +100,11 @@ pub(super) fn load_or_store(d: &mut Decoder<'_>) -> Decoded {
         d.ignore("U");
     }
     let (data, pointer, stores) = d.data_and_pointer(bytes.div_ceil(4), is_wide)?;
-    d.access((space, pointer, bytes), if stores { Transfer::Store } else { Transfer::Load { is_signed } }, data)
+    d.access(
+        (space, pointer, bytes),
+        if stores { Transfer::Store } else { Transfer::Load { is_signed } },
+        data,
+    )
 }
 
 /// `LDC` and `ULDC d, c[bank][address]`. Without a register in the address it is a move.
@@ -112,7 +120,9 @@ pub(super) fn constant(d: &mut Decoder<'_>) -> Decoded {
     for (to, from) in data.into_iter().zip(from).take(words) {
         match 8 * u32::from(bytes) {
             32.. => d.copy(to, from),
-            bits => d.lanewise([to], [from], move |[word]| [element(word, bits, 0, is_signed) as u32]),
+            bits => {
+                d.lanewise([to], [from], move |[word]| [element(word, bits, 0, is_signed) as u32])
+            }
         }
     }
     Ok(())
@@ -143,6 +153,8 @@ pub(super) fn query_space(d: &mut Decoder<'_>) -> Decoded {
         return Err("only its plain form, which sets a predicate, is implemented".into());
     }
     let windows = [SHARED_WINDOW, LOCAL_WINDOW].map(|window| split(window)[1]);
-    d.lanewise([to], [pointer.base[1]], move |[high]| [(windows.map(|own| own == high) == wanted).into()]);
+    d.lanewise([to], [pointer.base[1]], move |[high]| {
+        [(windows.map(|own| own == high) == wanted).into()]
+    });
     Ok(())
 }

@@ -76,8 +76,11 @@ pub(super) fn funnel_shift(d: &mut Decoder<'_>) -> Decoded {
     d.lanewise([to], from, move |[low, count, high]| {
         let (value, count) = (join(low, high), (count & kept).min(width));
         let sign = (value >> 63).wrapping_neg() & signs;
-        let shifted =
-            if is_left { value.unbounded_shl(count) } else { (value ^ sign).unbounded_shr(count) ^ sign };
+        let shifted = if is_left {
+            value.unbounded_shl(count)
+        } else {
+            (value ^ sign).unbounded_shr(count) ^ sign
+        };
         [(shifted >> word) as u32]
     });
     Ok(())

@@ -15,8 +15,8 @@ struct Relation(u32);
 impl Relation {
     fn read(d: &mut Decoder<'_>) -> Decoded<Self> {
         const NAMES: [&str; 16] = [
-            "F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU", "NEU",
-            "GEU", "T",
+            "F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU",
+            "NEU", "GEU", "T",
         ];
         let outcomes = d.modifier(|own| NAMES.iter().position(|&name| name == own));
         Ok(Self(outcomes.ok_or("it names no known comparison")? as u32))
@@ -74,7 +74,9 @@ pub(super) fn integers(d: &mut Decoder<'_>) -> Decoded {
     set_predicates(d, [p, q, r], |d, to| match low {
         None => d.lanewise([to], [a, b], move |[a, b]| [holds(a, b)]),
         Some(low) => {
-            d.lanewise([to], [a, b, low], move |[a, b, low]| [if a == b { low } else { holds(a, b) }]);
+            d.lanewise([to], [a, b, low], move |[a, b, low]| {
+                [if a == b { low } else { holds(a, b) }]
+            });
         }
     })
 }

@@ -22,7 +22,9 @@ impl Decoder<'_> {
     fn offset(&mut self) -> Decoded<u64> {
         match self.take("", &[])?.integer() {
             Some(offset) => Ok(offset as u64),
-            None => self.refuse("is not a label of this function; -G and -rdc code needs its cubin"),
+            None => {
+                self.refuse("is not a label of this function; -G and -rdc code needs its cubin")
+            }
         }
     }
 
@@ -89,7 +91,7 @@ pub(super) fn jump(d: &mut Decoder<'_>) -> Decoded {
         let link = Register::parse("R20").expect("it is a register");
         Jump::Function([d.read(link, 0, Role::Steering)?, d.read(link, 1, Role::Steering)?])
     } else if is_call || is_table {
-        Jump::Table { is_call }
+        Jump::Table
     } else {
         Jump::Return
     };
@@ -123,7 +125,11 @@ pub(super) fn move_barrier(d: &mut Decoder<'_>) -> Decoded {
     let control = if d.operands.first().and_then(barrier_number).is_some() {
         Control::Restore { barrier: d.convergence_barrier()?, from: d.steering()? }
     } else {
-        Control::Save { to: d.result()?, barrier: d.convergence_barrier()?, clears: d.flag("CLEAR") }
+        Control::Save {
+            to: d.result()?,
+            barrier: d.convergence_barrier()?,
+            clears: d.flag("CLEAR"),
+        }
     };
     d.control(control)
 }
@@ -154,7 +160,8 @@ pub(super) fn stop_or_wait(d: &mut Decoder<'_>) -> Decoded {
 /// `BAR.{SYNC,ARV} id [, threads]` and `BAR.RED.{POPC,AND,OR} id, [threads,] p`
 pub(super) fn barrier(d: &mut Decoder<'_>) -> Decoded {
     d.ignore("DEFER_BLOCKING");
-    let (waits, votes) = d.required(&[("SYNC", (true, false)), ("ARV", (false, false)), ("RED", (true, true))])?;
+    let (waits, votes) =
+        d.required(&[("SYNC", (true, false)), ("ARV", (false, false)), ("RED", (true, true))])?;
     let id = d.steering()?;
     let has_count = !d.operands.is_empty() && !d.next_is_predicate();
     let threads = has_count.then(|| d.steering()).transpose()?;

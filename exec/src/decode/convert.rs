@@ -65,7 +65,9 @@ impl Integer {
     fn read(d: &mut Decoder<'_>) -> Self {
         let named = d.modifier(|name| {
             let bits = name.strip_prefix(['S', 'U'])?.parse().ok()?;
-            [8, 16, 32, 64].contains(&bits).then_some(Self { bits, is_signed: name.starts_with('S') })
+            [8, 16, 32, 64]
+                .contains(&bits)
+                .then_some(Self { bits, is_signed: name.starts_with('S') })
         });
         named.unwrap_or(Self { bits: 32, is_signed: true })
     }
@@ -192,7 +194,11 @@ pub(super) fn pack_integers(d: &mut Decoder<'_>) -> Decoded {
     };
     let (c, _) = d.part("")?;
     let narrow = move |bits: u32| {
-        let value = if from_float { mode.to_whole(f32::from_bits(bits).into()) as i32 } else { bits as i32 };
+        let value = if from_float {
+            mode.to_whole(f32::from_bits(bits).into()) as i32
+        } else {
+            bits as i32
+        };
         integer.clamp(value.into()) as u32 & ((1 << integer.bits) - 1)
     };
     d.lanewise([to], [a, b, c], move |[a, b, c]| {

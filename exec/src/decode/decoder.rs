@@ -20,8 +20,11 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub(crate) fn new() -> Self {
-        let mut slots =
-            Self { registers: FxHashMap::default(), pool: Vec::new(), pooled: FxHashMap::default() };
+        let mut slots = Self {
+            registers: FxHashMap::default(),
+            pool: Vec::new(),
+            pooled: FxHashMap::default(),
+        };
         let first = [0, 1].map(|value| slots.constant(Constant::Immediate(value)));
         debug_assert_eq!(first, [Slot::ZERO, Slot::TRUE]);
         slots
@@ -156,7 +159,10 @@ impl<'a> Decoder<'a> {
     }
 
     /// Adds an action that sees all lanes at once.
-    pub(super) fn warpwide(&mut self, body: impl Fn(&mut Registers<'_>, u32) + Send + Sync + 'static) {
+    pub(super) fn warpwide(
+        &mut self,
+        body: impl Fn(&mut Registers<'_>, u32) + Send + Sync + 'static,
+    ) {
         self.op.is_lanewise = false;
         self.op.actions.push(simd::action(body));
     }

@@ -73,7 +73,9 @@ pub(super) fn find_equal(d: &mut Decoder<'_>) -> Decoded {
     d.warpwide(move |registers, mask| {
         let (low, high) = (registers.get(low), registers.get(high));
         let equal = Row::from_fn(|lane| {
-            Row::from_fn(|other| (low[other] == low[lane] && high[other] == high[lane]).into()).ballot() & mask
+            Row::from_fn(|other| (low[other] == low[lane] && high[other] == high[lane]).into())
+                .ballot()
+                & mask
         });
         let is_uniform = equal.first(mask) == mask;
         registers.set(to, if needs_all && !is_uniform { &Row([0; LANES]) } else { &equal }, mask);

@@ -19,7 +19,8 @@ pub(super) fn single(d: &mut Decoder<'_>) -> Decoded {
             arithmetic(d, to, from, |[a, b, c]| a.mul_add(b, c), exact);
         }
         _ => {
-            let scales = [("M2", 2.0), ("M4", 4.0), ("M8", 8.0), ("D2", 0.5), ("D4", 0.25), ("D8", 0.125)];
+            let scales =
+                [("M2", 2.0), ("M4", 4.0), ("M8", 8.0), ("D2", 0.5), ("D4", 0.25), ("D8", 0.125)];
             match d.choice(&scales) {
                 None => arithmetic(d, to, [a, b], |[a, b]| a * b, |_, [a, b]| a * b),
                 Some(scale) => {
@@ -48,7 +49,9 @@ fn arithmetic<const N: usize>(
         (Rounding::Nearest, false) => {
             d.lanewise([to], from, move |from| [single_bits(nearest(from.map(f32::from_bits)))]);
         }
-        (Rounding::Nearest, true) => d.lanewise([to], from, move |from| finish(nearest(from.map(value)))),
+        (Rounding::Nearest, true) => {
+            d.lanewise([to], from, move |from| finish(nearest(from.map(value))))
+        }
         _ => d.lanewise([to], from, move |from| {
             finish(mode.to_single(exact(mode, from.map(|bits| value(bits).into()))))
         }),
@@ -98,7 +101,8 @@ pub(super) fn check_division(d: &mut Decoder<'_>) -> Decoded {
     let (to, from) = (d.predicate_result()?, [d.single()?, d.single()?]);
     d.lanewise([to], from, |[a, b]| {
         let (a, b) = ((a >> 23 & 0xff) as i32, (b >> 23 & 0xff) as i32);
-        let is_easy = (25..=254).contains(&a) & (2..=251).contains(&b) & (-124..=126).contains(&(a - b));
+        let is_easy =
+            (25..=254).contains(&a) & (2..=251).contains(&b) & (-124..=126).contains(&(a - b));
         [(!is_easy).into()]
     });
     Ok(())

@@ -13,7 +13,11 @@ pub(super) fn format(d: &mut Decoder<'_>) -> Half {
 }
 
 #[inline(always)]
-fn per_half<const N: usize>(format: Half, from: [u32; N], rule: impl Fn([f32; N]) -> u32) -> [u32; 1] {
+fn per_half<const N: usize>(
+    format: Half,
+    from: [u32; N],
+    rule: impl Fn([f32; N]) -> u32,
+) -> [u32; 1] {
     let half = |shift: u32| rule(from.map(|pair| format.value(pair >> shift))) << shift;
     [half(0) | half(16)]
 }

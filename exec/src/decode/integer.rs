@@ -16,7 +16,8 @@ fn carry_in(d: &mut Decoder<'_>, is_extended: bool) -> Decoded<Slot> {
 pub(super) fn add3(d: &mut Decoder<'_>) -> Decoded {
     let is_extended = d.flag("X");
     let to = [d.result()?, d.predicate_result()?, d.predicate_result()?];
-    let [(a, sa), (b, sb), (c, sc)] = [d.term(Role::Data)?, d.term(Role::Data)?, d.term(Role::Data)?];
+    let [(a, sa), (b, sb), (c, sc)] =
+        [d.term(Role::Data)?, d.term(Role::Data)?, d.term(Role::Data)?];
     let [p, q] = [carry_in(d, is_extended)?, carry_in(d, is_extended)?];
     let sum = move |a, b, c| sa.apply(a) + sb.apply(b) + sc.apply(c);
     if to[1..] == [Slot::SINK; 2] && !is_extended {
@@ -167,7 +168,8 @@ pub(super) fn dot_product(d: &mut Decoder<'_>) -> Decoded {
     let b_is_signed = d.required(&bytes)?;
     let (to, from) = (d.result()?, d.integers()?);
     d.lanewise([to], from, move |[a, b, c]| {
-        let product = |n| element(a, 32 / count, n, a_is_signed) * element(b, 8, first + n, b_is_signed);
+        let product =
+            |n| element(a, 32 / count, n, a_is_signed) * element(b, 8, first + n, b_is_signed);
         [c.wrapping_add_signed((0..count).map(product).sum())]
     });
     Ok(())

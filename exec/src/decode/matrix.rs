@@ -54,7 +54,8 @@ pub(super) fn multiply_add(d: &mut Decoder<'_>) -> Decoded {
 
 impl Operands {
     fn check(&self, bits: usize, most_bits: usize) -> Decoded {
-        let is_known = (self.k * bits).is_multiple_of(4 * bits.max(32)) && self.k * bits <= most_bits;
+        let is_known =
+            (self.k * bits).is_multiple_of(4 * bits.max(32)) && self.k * bits <= most_bits;
         if is_known { Ok(()) } else { Err("its shape does not suit its type".into()) }
     }
 
@@ -83,7 +84,8 @@ impl Operands {
                         let b_row: [T; COLUMNS] = std::array::from_fn(|column| b[4 * column + t]);
                         for (g, row) in rows.iter_mut().enumerate() {
                             for column in 0..COLUMNS {
-                                row[column] = multiply_add(a[4 * g + t], b_row[column], row[column]);
+                                row[column] =
+                                    multiply_add(a[4 * g + t], b_row[column], row[column]);
                             }
                         }
                     }
@@ -156,7 +158,8 @@ fn floats(d: &mut Decoder<'_>, operands: Operands) -> Decoded {
                 |n, j| right.elements(registers.get(b[n]), j),
                 f32::mul_add,
             );
-            let half = |n: usize, lane: usize| Half::F16.bits(sums[n][lane].into(), Rounding::Nearest);
+            let half =
+                |n: usize, lane: usize| Half::F16.bits(sums[n][lane].into(), Rounding::Nearest);
             for n in 0..if sums_singles { 4 } else { 2 } {
                 let row = match sums_singles {
                     true => Row::from_fn(|lane| single_bits(sums[n][lane])),
@@ -184,7 +187,8 @@ fn integers(d: &mut Decoder<'_>, operands: Operands) -> Decoded {
                 elements(registers.get(slot), |word| element(word, bits, j as u32, is_signed))
             };
             let mut sums = [[0; LANES]; 4];
-            let (a, b) = (|n: usize, j| unpack(a[n], left, j), |n: usize, j| unpack(b[n], right, j));
+            let (a, b) =
+                (|n: usize, j| unpack(a[n], left, j), |n: usize, j| unpack(b[n], right, j));
             operands.accumulate(32 / left.0 as usize, &mut sums, a, b, |a, b, sum| a * b + sum);
             let add = if saturates { i32::saturating_add } else { i32::wrapping_add };
             let rows: [Row; 4] = std::array::from_fn(|n| {

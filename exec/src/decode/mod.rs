@@ -20,8 +20,8 @@ mod special;
 
 use cyclewarp_isa::{OpClass, Opcode};
 
-use decoder::Decoder;
 pub(crate) use control::CONVERGENCE_BARRIERS;
+use decoder::Decoder;
 pub(crate) use decoder::{Place, Slots};
 
 use crate::module::Line;

@@ -23,7 +23,11 @@ impl<'a> Decoder<'a> {
         let is_known = |suffix: &str| suffix == "reuse" || suffixes.contains(&suffix);
         let is_plain = used.iter().all(|&(is_used, prefix)| !is_used || prefixes.contains(prefix))
             && operand.suffixes.iter().all(|suffix| is_known(suffix));
-        if is_plain { Ok(operand) } else { self.refuse("has a sign or suffix that is not understood") }
+        if is_plain {
+            Ok(operand)
+        } else {
+            self.refuse("has a sign or suffix that is not understood")
+        }
     }
 
     /// An error about the operand that was taken last.
@@ -109,7 +113,9 @@ impl<'a> Decoder<'a> {
     /// The `n`th word of an operand that was just taken. Immediates must be integers.
     pub(super) fn word(&mut self, operand: &Operand, n: usize, role: Role) -> Decoded<Slot> {
         match operand.kind {
-            OperandKind::Register(first) if !first.file().holds_predicates() => self.read(first, n, role),
+            OperandKind::Register(first) if !first.file().holds_predicates() => {
+                self.read(first, n, role)
+            }
             OperandKind::Integer(value) if n == 0 && (-1 << 31..1 << 32).contains(&value) => {
                 let is_word = |part| matches!(part, AddressPart::Low | AddressPart::High);
                 Ok(match self.place.relocation.take_if(|relocation| is_word(relocation.part)) {
@@ -125,7 +131,10 @@ impl<'a> Decoder<'a> {
                 let Ok(offset) = u16::try_from(address.offset) else {
                     return self.refuse("lies outside its constant bank");
                 };
-                Ok(self.pooled(Constant::Bank { bank, offset: u32::from(offset) + 4 * n as u32 }, role))
+                Ok(self.pooled(
+                    Constant::Bank { bank, offset: u32::from(offset) + 4 * n as u32 },
+                    role,
+                ))
             }
             OperandKind::Name(ref name) if name.starts_with("32@") => {
                 self.refuse("is relocated, as in -G and -rdc code, which needs its cubin")
@@ -145,7 +154,11 @@ impl<'a> Decoder<'a> {
     }
 
     /// An undecorated source of `count` words.
-    pub(super) fn sources<const N: usize>(&mut self, count: usize, role: Role) -> Decoded<[Slot; N]> {
+    pub(super) fn sources<const N: usize>(
+        &mut self,
+        count: usize,
+        role: Role,
+    ) -> Decoded<[Slot; N]> {
         let operand = self.take("", &[])?;
         self.words(operand, count, role)
     }
@@ -233,14 +246,19 @@ impl<'a> Decoder<'a> {
             let OperandKind::Float(low) = self.take("", &[])?.kind else {
                 return self.refuse("is not the second half of an immediate");
             };
-            let printed = format.bits(high, Rounding::Nearest) << 16 | format.bits(low, Rounding::Nearest);
+            let printed =
+                format.bits(high, Rounding::Nearest) << 16 | format.bits(low, Rounding::Nearest);
             return Ok(self.float_immediate(high.is_nan() || low.is_nan(), printed));
         }
         let slot = self.word(operand, 0, Role::Data)?;
         let slot = self.signed(slot, operand, 0x8000_8000);
         let chosen = ["H0_H0", "H1_H1"].iter().position(|suffix| operand.has_suffix(suffix));
         let Some(half) = chosen else { return Ok(slot) };
-        let to = if slot.is_pooled() || slot.index() > Slot::TEMPORARIES { self.temporary() } else { slot };
+        let to = if slot.is_pooled() || slot.index() > Slot::TEMPORARIES {
+            self.temporary()
+        } else {
+            slot
+        };
         self.lanewise([to], [slot], move |[x]| [(x >> (16 * half) & 0xffff) * 0x1_0001]);
         Ok(to)
     }

@@ -3,8 +3,8 @@
 use cyclewarp_isa::Opcode;
 
 use super::{Decoded, Decoder};
-use crate::op::{Constant, Effect, Role, Special};
 use crate::bank::{LOCAL_WINDOW, SHARED_WINDOW, STACK_BYTES, STACK_TOP};
+use crate::op::{Constant, Effect, Role, Special};
 use crate::registers::{Slot, split};
 
 /// `S2R d, register`. `CS2R` writes a pair unless it has `.32`.
@@ -12,7 +12,8 @@ pub(super) fn read(d: &mut Decoder<'_>) -> Decoded {
     let words = 1 + usize::from(d.opcode == Opcode::CS2R && !d.flag("32"));
     let to = d.results(words)?;
     let name = d.take("", &[])?.name().unwrap_or_default();
-    let axis = |prefix| ["X", "Y", "Z"].iter().position(|&axis| name.strip_prefix(prefix) == Some(axis));
+    let axis =
+        |prefix| ["X", "Y", "Z"].iter().position(|&axis| name.strip_prefix(prefix) == Some(axis));
     let register = match name {
         "SR_LANEID" => Special::Lane,
         "SR_EQMASK" => Special::LaneMask([false, true, false]),

@@ -50,8 +50,14 @@ impl StepSource for Source {
         team.iter().for_each(|team| team.lock().backlog.hand_out(rank, count));
         let steps = |warp| -> Box<dyn WarpSteps> {
             match &team {
-                None => Box::new(Loner { plan: Arc::clone(plan), who: Identity { block, warp }, state: State::Unstarted }),
-                Some(team) => Box::new(Member { team: Arc::clone(team), key: WarpKey { block: rank, warp } }),
+                None => Box::new(Loner {
+                    plan: Arc::clone(plan),
+                    who: Identity { block, warp },
+                    state: State::Unstarted,
+                }),
+                Some(team) => {
+                    Box::new(Member { team: Arc::clone(team), key: WarpKey { block: rank, warp } })
+                }
             }
         };
         Ok(Some(Block { position: block, warps: (0..count).map(steps).collect() }))
@@ -104,7 +110,8 @@ struct Progress {
 
 impl Team {
     fn new(plan: &Arc<Plan>, ranks: Range<u64>, spill: &Arc<Spill>) -> Arc<Self> {
-        let progress = Progress { grid: Ok(Grid::new(plan, ranks)), backlog: Backlog::new(Arc::clone(spill)) };
+        let progress =
+            Progress { grid: Ok(Grid::new(plan, ranks)), backlog: Backlog::new(Arc::clone(spill)) };
         Arc::new(Self { plan: Arc::clone(plan), progress: Mutex::new(progress) })
     }
 
@@ -122,7 +129,11 @@ impl WarpSteps for Member {
     fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
         let Progress { grid, backlog } = &mut *self.team.lock();
         while !backlog.pop(self.key, chunk)? {
-            match grid.as_mut().map_err(|error| error.clone())?.advance(&self.team.plan, Some(backlog)) {
+            match grid
+                .as_mut()
+                .map_err(|error| error.clone())?
+                .advance(&self.team.plan, Some(backlog))
+            {
                 Ok(goes_on) => assert!(goes_on, "every warp ends before its grid does"),
                 Err(error) => *grid = Err(error),
             }

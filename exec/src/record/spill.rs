@@ -13,7 +13,8 @@ use crate::{Error, Result};
 const BUDGET_BYTES: usize = 64 << 20;
 
 /// A chunk's runs, accesses, patterns and barriers as plain numbers.
-type Flat = (Vec<(u32, u32, u16)>, Vec<(u16, u16, u64)>, Vec<(u32, Vec<i64>)>, Vec<(u16, u8, Option<u16>)>);
+type Flat =
+    (Vec<(u32, u32, u16)>, Vec<(u16, u16, u64)>, Vec<(u32, Vec<i64>)>, Vec<(u16, u8, Option<u16>)>);
 
 pub(super) enum Stored {
     Held(Box<Chunk>),
@@ -77,11 +78,16 @@ impl Spill {
 /// An upper bound on its memory: patterns are counted as if no other chunk shared them.
 fn weight(chunk: &Chunk) -> usize {
     let patterns = chunk.patterns().iter().map(|pattern| 64 + size_of_val(pattern.offsets()));
-    size_of::<Chunk>() + size_of_val(chunk.runs()) + size_of_val(chunk.accesses()) + patterns.sum::<usize>()
+    size_of::<Chunk>()
+        + size_of_val(chunk.runs())
+        + size_of_val(chunk.accesses())
+        + patterns.sum::<usize>()
 }
 
 fn failed(error: io::Error) -> Error {
-    Error::Invalid(format!("cannot keep steps in a temporary file: {error}; set TMPDIR to a folder with room"))
+    Error::Invalid(format!(
+        "cannot keep steps in a temporary file: {error}; set TMPDIR to a folder with room"
+    ))
 }
 
 impl Disk {
@@ -96,12 +102,17 @@ impl Disk {
 
     fn write(&mut self, chunk: &Chunk) -> io::Result<Stored> {
         let flat: Flat = (
-            chunk.runs().iter().map(|run| (run.first.instruction.0, run.first.mask.0, run.length)).collect(),
+            chunk
+                .runs()
+                .iter()
+                .map(|run| (run.first.instruction.0, run.first.mask.0, run.length))
+                .collect(),
             chunk.accesses().iter().map(|own| (own.step, own.pattern, own.base)).collect(),
             chunk.patterns().iter().map(|own| (own.mask().0, own.offsets().to_vec())).collect(),
             chunk.barriers().iter().map(|&(step, own)| (step, own.id, own.threads)).collect(),
         );
-        let bytes = bincode::encode_to_vec(flat, bincode::config::standard()).map_err(io::Error::other)?;
+        let bytes =
+            bincode::encode_to_vec(flat, bincode::config::standard()).map_err(io::Error::other)?;
         let offset = if self.wanted == 0 { 0 } else { self.end };
         self.file_at(offset)?.write_all(&bytes)?;
         (self.end, self.wanted) = (offset + bytes.len() as u64, self.wanted + 1);
@@ -112,7 +123,8 @@ impl Disk {
         let mut bytes = vec![0; length as usize];
         self.file_at(offset)?.read_exact(&mut bytes)?;
         let ((runs, accesses, patterns, barriers), _): (Flat, _) =
-            bincode::decode_from_slice(&bytes, bincode::config::standard()).map_err(io::Error::other)?;
+            bincode::decode_from_slice(&bytes, bincode::config::standard())
+                .map_err(io::Error::other)?;
         let mut chunk = Chunk::default();
         for (instruction, mask, length) in runs {
             let first = Step { instruction: InstructionId(instruction), mask: LaneMask(mask) };
@@ -123,8 +135,12 @@ impl Disk {
             let addresses: Vec<_> = offsets.into_iter().map(i64::cast_unsigned).collect();
             chunk.add_pattern(self.patterns.intern(LaneMask(mask), &addresses).1);
         }
-        accesses.into_iter().for_each(|(step, pattern, base)| chunk.add_access(Access { step, pattern, base }));
-        barriers.into_iter().for_each(|(step, id, threads)| chunk.add_barrier(step, Barrier { id, threads }));
+        accesses
+            .into_iter()
+            .for_each(|(step, pattern, base)| chunk.add_access(Access { step, pattern, base }));
+        barriers
+            .into_iter()
+            .for_each(|(step, id, threads)| chunk.add_barrier(step, Barrier { id, threads }));
         Ok(chunk)
     }
 }
@@ -137,7 +153,10 @@ mod tests {
     fn past_the_budget_chunks_go_through_the_file_unchanged() {
         let chunk_at = |address: u64| {
             let mut chunk = Chunk::default();
-            chunk.push_run(Run { first: Step { instruction: InstructionId(3), mask: LaneMask(5) }, length: 7 });
+            chunk.push_run(Run {
+                first: Step { instruction: InstructionId(3), mask: LaneMask(5) },
+                length: 7,
+            });
             let (base, pattern) = PatternInterner::default().intern(LaneMask(5), &[address, 16]);
             chunk.push_access(base, &pattern);
             chunk.push_barrier(Barrier { id: 2, threads: Some(64) });
@@ -149,7 +168,10 @@ mod tests {
         assert!(matches!(stored, [Stored::Held(_), Stored::Filed { .. }, Stored::Filed { .. }]));
         for (stored, address) in stored.into_iter().zip(addresses) {
             let (found, made) = (spill.take(stored).unwrap(), chunk_at(address));
-            assert_eq!((found.runs(), found.accesses(), found.barriers()), (made.runs(), made.accesses(), made.barriers()));
+            assert_eq!(
+                (found.runs(), found.accesses(), found.barriers()),
+                (made.runs(), made.accesses(), made.barriers())
+            );
             assert_eq!(found.patterns()[0].offsets(), made.patterns()[0].offsets());
         }
         assert_eq!((spill.held.load(Ordering::Relaxed), spill.disk().wanted), (0, 0));

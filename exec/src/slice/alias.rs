@@ -24,8 +24,16 @@ impl Reach {
     /// Which warps can see each other through the two; None if they cannot overlap.
     pub(super) fn overlap(&self, other: &Self) -> Option<Scope> {
         match (self, other) {
-            (Self::Stack(Some(a)), Self::Stack(Some(b))) if a.end <= b.start || b.end <= a.start => None,
-            (Self::Buffers(Some(a)), Self::Buffers(Some(b))) if !a.iter().any(|own| b.contains(own)) => None,
+            (Self::Stack(Some(a)), Self::Stack(Some(b)))
+                if a.end <= b.start || b.end <= a.start =>
+            {
+                None
+            }
+            (Self::Buffers(Some(a)), Self::Buffers(Some(b)))
+                if !a.iter().any(|own| b.contains(own)) =>
+            {
+                None
+            }
             (Self::Stack(_), Self::Stack(_)) => Some(Scope::Warp),
             (Self::Shared, Self::Shared) => Some(Scope::Block),
             (Self::Buffers(_), Self::Buffers(_)) => Some(Scope::Grid),
@@ -44,18 +52,27 @@ pub(super) struct Aliases<'a> {
 }
 
 impl<'a> Aliases<'a> {
-    pub(super) fn new(code: &'a Code, def_use: &'a DefUse, pointed_at: &'a [Option<usize>]) -> Self {
+    pub(super) fn new(
+        code: &'a Code,
+        def_use: &'a DefUse,
+        pointed_at: &'a [Option<usize>],
+    ) -> Self {
         let is_settled = |slot: &Slot| {
             let prologue = code.ops.iter().take_while(|op| op.is_prologue()).count();
             code.ops[prologue..].iter().all(|op| !op.writes.contains(slot))
         };
-        let stack_pointer = Register::parse("R1").and_then(|r1| code.slots.registers.get(&r1)).copied();
+        let stack_pointer =
+            Register::parse("R1").and_then(|r1| code.slots.registers.get(&r1)).copied();
         Self { code, def_use, pointed_at, stack_pointer: stack_pointer.filter(is_settled) }
     }
 
     pub(super) fn reads(&self, position: usize) -> Vec<Reach> {
         match self.code.ops[position].access() {
-            None | Some(Access { transfer: Transfer::Store | Transfer::Matrices { stores: true, .. }, .. }) => Vec::new(),
+            None
+            | Some(Access {
+                transfer: Transfer::Store | Transfer::Matrices { stores: true, .. },
+                ..
+            }) => Vec::new(),
             Some(access) => self.reach(position, access),
         }
     }
@@ -72,10 +89,14 @@ impl<'a> Aliases<'a> {
     fn reach(&self, position: usize, access: &Access) -> Vec<Reach> {
         match (access.space, self.buffers(position, access.space)) {
             (Space::Constant, _) => Vec::new(),
-            (Space::Local, _) => vec![Reach::Stack(self.stack_pointer.and_then(|slot| access.stack_bytes(slot)))],
+            (Space::Local, _) => {
+                vec![Reach::Stack(self.stack_pointer.and_then(|slot| access.stack_bytes(slot)))]
+            }
             (Space::Shared, _) => vec![Reach::Shared],
             (Space::Global, buffers) => vec![Reach::Buffers(buffers)],
-            (Space::Generic, buffers) => vec![Reach::Stack(None), Reach::Shared, Reach::Buffers(buffers)],
+            (Space::Generic, buffers) => {
+                vec![Reach::Stack(None), Reach::Shared, Reach::Buffers(buffers)]
+            }
         }
     }
 
@@ -98,7 +119,8 @@ impl<'a> Aliases<'a> {
             if op.access().is_some() {
                 return None;
             }
-            let constants = op.reads.iter().filter(|&&(slot, role)| slot.is_pooled() && role == Role::Data);
+            let constants =
+                op.reads.iter().filter(|&&(slot, role)| slot.is_pooled() && role == Role::Data);
             buffers.extend(constants.filter_map(|(slot, _)| self.pointed_at[slot.index()]));
         }
         (!buffers.is_empty()).then_some(buffers)

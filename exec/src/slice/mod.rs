@@ -30,22 +30,33 @@ pub(crate) struct Slice {
 
 impl Slice {
     pub(crate) fn everything(code: &Code) -> Self {
-        Self { is_needed: vec![true; code.ops.len()], scope: Scope::Grid, reads_global_memory: true }
+        Self {
+            is_needed: vec![true; code.ops.len()],
+            scope: Scope::Grid,
+            reads_global_memory: true,
+        }
     }
 
     /// `pointed_at` has, for each constant of the pool, the buffer that it points into.
     pub(crate) fn for_steps(code: &Code, pointed_at: &[Option<usize>]) -> Self {
         let Some(def_use) = code.def_use() else { return Self::everything(code) };
         let (graph, aliases) = (&def_use.0, Aliases::new(code, def_use, pointed_at));
-        let mut slice = Self { is_needed: vec![false; code.ops.len()], scope: Scope::Warp, reads_global_memory: false };
+        let mut slice = Self {
+            is_needed: vec![false; code.ops.len()],
+            scope: Scope::Warp,
+            reads_global_memory: false,
+        };
         let mut writers: Option<Vec<(usize, Reach)>> = None;
         let all_writers = || {
-            let of = |position| aliases.writes(position).into_iter().map(move |reach| (position, reach));
+            let of =
+                |position| aliases.writes(position).into_iter().map(move |reach| (position, reach));
             (0..code.ops.len()).flat_map(of).collect()
         };
 
         let mut search = Dfs::empty(graph);
-        let steering = graph.edge_references().filter(|edge| matches!(edge.weight(), Role::Steering | Role::Pointer));
+        let steering = graph
+            .edge_references()
+            .filter(|edge| matches!(edge.weight(), Role::Steering | Role::Pointer));
         search.stack.extend(steering.map(|edge| edge.target()));
         while let Some(position) = search.next(graph).map(NodeIndex::index) {
             let Some(op) = code.ops.get(position) else { continue };
@@ -68,7 +79,8 @@ impl Slice {
             }
         }
         // A generic store that is carried out for the stack's sake may go anywhere.
-        for (_, written) in writers.iter().flatten().filter(|(writer, _)| slice.is_needed[*writer]) {
+        for (_, written) in writers.iter().flatten().filter(|(writer, _)| slice.is_needed[*writer])
+        {
             slice.scope = slice.scope.max(written.overlap(written).unwrap_or(Scope::Warp));
         }
         slice

@@ -15,7 +15,9 @@ pub(super) fn steer(
     registers: &mut Registers<'_>,
     layout: &Layout,
 ) -> Result<(), String> {
-    let set = |LaneSet { slot, inverted }| registers.get(slot).first(lanes) ^ if inverted { !0 } else { 0 };
+    let set = |LaneSet { slot, inverted }| {
+        registers.get(slot).first(lanes) ^ if inverted { !0 } else { 0 }
+    };
     let holding = |condition| Condition::select(condition, registers, lanes);
     match *control {
         Control::Branch { target, when, .. } => {
@@ -29,7 +31,9 @@ pub(super) fn steer(
             };
             paths.branch(taken, target);
         }
-        Control::Jump { pair, offset, kind } => jump((pair, offset, kind), lanes, paths, registers, layout)?,
+        Control::Jump { pair, offset, kind } => {
+            jump((pair, offset, kind), lanes, paths, registers, layout)?
+        }
         Control::Exit(condition) => paths.exit(holding(condition))?,
         Control::Trap => return Err("the kernel trapped".into()),
         Control::Expect(barrier) => paths.expected[usize::from(barrier)] = lanes,
@@ -59,7 +63,9 @@ fn jump(
     registers: &Registers<'_>,
     layout: &Layout,
 ) -> Result<(), String> {
-    let value = |[low, high]: [Slot; 2], lane: usize| join(registers.get(low)[lane], registers.get(high)[lane]);
+    let value = |[low, high]: [Slot; 2], lane: usize| {
+        join(registers.get(low)[lane], registers.get(high)[lane])
+    };
     while let Some(first) = lanes_of(lanes).next() {
         let alike = lanes_of(lanes).filter(|&lane| value(pair, lane) == value(pair, first));
         let together = alike.fold(0, |mask, lane| mask | 1 << lane);
@@ -72,7 +78,12 @@ fn jump(
             }
         }
         let target = layout.position(address);
-        paths.branch(together, target.ok_or_else(|| format!("lane {first} jumps to {address:#x}, where there is no code"))?);
+        paths.branch(
+            together,
+            target.ok_or_else(|| {
+                format!("lane {first} jumps to {address:#x}, where there is no code")
+            })?,
+        );
         lanes &= !together;
     }
     Ok(())

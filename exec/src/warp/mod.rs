@@ -84,7 +84,11 @@ impl Warp {
     }
 
     /// Runs until it must pause. With a chunk, its steps are recorded there.
-    pub(crate) fn run(&mut self, around: &mut Surroundings<'_>, mut chunk: Option<&mut Chunk>) -> Result<Pause> {
+    pub(crate) fn run(
+        &mut self,
+        around: &mut Surroundings<'_>,
+        mut chunk: Option<&mut Chunk>,
+    ) -> Result<Pause> {
         let plan = around.plan;
         simd::call(
             #[inline(always)]
@@ -93,7 +97,9 @@ impl Warp {
                 match self.advance(around, chunk.as_deref_mut()) {
                     Ok(None) => {}
                     Ok(Some(pause)) => return Ok(pause),
-                    Err(problem) => return Err(plan.fault((self.who.block, self.who.warp), position, problem)),
+                    Err(problem) => {
+                        return Err(plan.fault((self.who.block, self.who.warp), position, problem));
+                    }
                 }
             },
         )
@@ -101,7 +107,11 @@ impl Warp {
 
     /// Executes one instruction, or a stretch of plain arithmetic.
     #[inline(always)]
-    fn advance(&mut self, around: &mut Surroundings<'_>, mut chunk: Option<&mut Chunk>) -> Result<Option<Pause>, String> {
+    fn advance(
+        &mut self,
+        around: &mut Surroundings<'_>,
+        mut chunk: Option<&mut Chunk>,
+    ) -> Result<Option<Pause>, String> {
         let (plan, position) = (around.plan, self.paths.position);
         let room = chunk.as_deref().map_or(u16::MAX, Chunk::room);
         if self.paths.mask == 0 || room == 0 {
@@ -141,7 +151,9 @@ impl Warp {
             Some(Effect::Special { register, to, lanes: extra }) => {
                 if is_needed() {
                     let rows = special::read(*register, self.who, plan, (self.executed, self.vote));
-                    to.iter().zip(&rows).for_each(|(&to, row)| registers.set(to, row, lanes | extra));
+                    to.iter()
+                        .zip(&rows)
+                        .for_each(|(&to, row)| registers.set(to, row, lanes | extra));
                 }
             }
             Some(Effect::Barrier(arrival)) => {
@@ -178,7 +190,9 @@ fn arrive(arrival: &Arrival, lanes: u32, registers: &Registers<'_>) -> Result<Ar
     let threads = match arrival.threads.map(|slot| registers.get(slot).first(lanes)) {
         None | Some(0) => None,
         Some(count) if count <= 1024 && count.is_multiple_of(LANES) => Some(count as u16),
-        Some(count) => return Err(format!("a barrier counts whole warps of a block, not {count} threads")),
+        Some(count) => {
+            return Err(format!("a barrier counts whole warps of a block, not {count} threads"));
+        }
     };
     let vote = arrival.vote.map(|(tally, condition)| {
         let ayes = Condition::select(condition, registers, lanes);

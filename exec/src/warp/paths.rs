@@ -17,7 +17,10 @@ pub(super) enum Wait {
     /// At `BSYNC`, for the lanes that this convergence barrier expects.
     Converge(u8),
     /// At `WARPSYNC`, for these lanes.
-    Gather { lanes: u32, is_collective: bool },
+    Gather {
+        lanes: u32,
+        is_collective: bool,
+    },
     /// Before a `BAR`, which a warp passes as a whole.
     Barrier,
 }
@@ -115,7 +118,9 @@ impl Paths {
 
     /// Ends the waits that are over, and picks a path if none is running.
     fn settle(&mut self) -> Stuck {
-        while let Some(wait) = self.parked.iter().map(|path| path.wait).find(|&wait| self.is_over(wait)) {
+        while let Some(wait) =
+            self.parked.iter().map(|path| path.wait).find(|&wait| self.is_over(wait))
+        {
             self.release(wait)?;
         }
         if self.mask != 0 || self.parked.is_empty() {
@@ -128,7 +133,8 @@ impl Paths {
         }
         let at_barrier = self.parked.iter().all(|path| path.wait == Wait::Barrier);
         let next = self.parked.iter().rposition(|path| at_barrier || path.wait == Wait::Turn);
-        let next = next.ok_or("its lanes wait for each other at a `WARPSYNC` that not all can reach")?;
+        let next =
+            next.ok_or("its lanes wait for each other at a `WARPSYNC` that not all can reach")?;
         Path { position: self.position, mask: self.mask, .. } = self.parked.remove(next);
         Ok(())
     }
@@ -147,7 +153,8 @@ impl Paths {
     fn release(&mut self, wait: Wait) -> Stuck {
         let mut places = 0;
         while let Some(&Path { position, .. }) = self.parked.iter().find(|path| path.wait == wait) {
-            let here = self.parked.extract_if(.., |path| path.wait == wait && path.position == position);
+            let here =
+                self.parked.extract_if(.., |path| path.wait == wait && path.position == position);
             let mask = here.fold(0, |lanes, path| lanes | path.mask);
             self.parked.push(Path { position, mask, wait: Wait::Turn });
             places += 1;

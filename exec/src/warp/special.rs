@@ -8,7 +8,12 @@ use crate::plan::Plan;
 use crate::registers::{LANES, Row, split};
 
 /// The executor knows no time, so a warp's clock counts its own instructions.
-pub(super) fn read(register: Special, who: Identity, plan: &Plan, (clock, vote): (u64, u32)) -> [Row; 2] {
+pub(super) fn read(
+    register: Special,
+    who: Identity,
+    plan: &Plan,
+    (clock, vote): (u64, u32),
+) -> [Row; 2] {
     let along = |Dim3 { x, y, z }, axis: usize| [x, y, z][axis];
     let row = match register {
         Special::Thread(axis) => thread_indices(plan.launch.block, who.warp, axis),

@@ -7,8 +7,8 @@ use cyclewarp_isa::Kernel;
 
 pub(crate) use results::Results;
 
-use crate::InputError;
 use crate::file::{Buffer, Contents, LaunchFile, POINTER_BYTES, Planned};
+use crate::{InputError, RunOptions};
 
 /// Elements that are read or written at a time.
 const BATCH: u64 = 1 << 16;
@@ -34,11 +34,12 @@ impl<'a> Session<'a> {
         file: &'a LaunchFile,
         selected: &[usize],
         results: bool,
-        sms: Option<u32>,
+        wanted: &RunOptions,
     ) -> Result<Self, InputError> {
         let mut options = Options::default();
         options.instruction_limit = file.instruction_limit;
-        options.sms = sms.unwrap_or(options.sms);
+        options.sms = wanted.sms.unwrap_or(options.sms);
+        options.stop.clone_from(&wanted.load.stop);
         let mut session = Self {
             file,
             device: Device::default(),
@@ -70,29 +71,19 @@ impl<'a> Session<'a> {
     }
 
     /// The steps of a launch. Those before it take effect first, where that matters.
-    pub(crate) fn kernel(
-        &mut self,
-        index: usize,
-        stopped: impl Fn() -> bool,
-    ) -> Result<Kernel, InputError> {
-        self.advance_to(index, stopped)?;
+    pub(crate) fn kernel(&mut self, index: usize) -> Result<Kernel, InputError> {
+        self.advance_to(index)?;
         self.with_call(index, Device::launch)
     }
 
     /// The buffers after the last launch.
-    pub(crate) fn results(
-        &mut self,
-        stopped: impl Fn() -> bool,
-    ) -> Result<Results<'_>, InputError> {
-        self.advance_to(self.file.launches.len(), stopped)?;
+    pub(crate) fn results(&mut self) -> Result<Results<'_>, InputError> {
+        self.advance_to(self.file.launches.len())?;
         Ok(Results::new(self))
     }
 
-    fn advance_to(&mut self, index: usize, stopped: impl Fn() -> bool) -> Result<(), InputError> {
+    fn advance_to(&mut self, index: usize) -> Result<(), InputError> {
         while self.next < index.min(self.computed_until) {
-            if stopped() {
-                return Err(InputError::in_file(&self.file.path, "interrupted"));
-            }
             let summary = self.with_call(self.next, Device::run)?;
             self.next += 1;
             let place = format!("{}: launch {}", self.file.path.display(), self.next);
