@@ -27,20 +27,33 @@ pub fn import_config(report: &Path) -> Result<String, ValidationError> {
         |launch: &&ProfiledLaunch| launch.measured.metrics.count("gpu__time_duration.sum");
     let longest = launches.iter().max_by_key(duration).expect("a report has a launch");
     let blame = |why: String| ValidationError::new(report.display(), why);
-    let text = config_of(&longest.setup).map_err(blame)?;
+    let text = format!(
+        "# From an Nsight Compute report. Its clocks are the profiler's, which are mostly below the\n\
+         # card's highest. To compare with the report, also set `launch.start = \"cold\"`.\n{}",
+        config_of(&longest.setup, Lines::default()).map_err(blame)?
+    );
     Resolved::parse("its config", &text, NO_OVERRIDES).map_err(|error| blame(error.to_string()))?;
     Ok(text)
 }
 
-/// The config of one launch's card and clocks.
-pub(crate) fn config_of(Setup { device, clocks, .. }: &Setup) -> Result<String, String> {
+/// The config of a launch's card, as the profiler left it for that launch.
+pub(crate) fn profiled_config_of(setup: &Setup) -> Result<String, String> {
+    let mut lines = Lines::default();
+    let flushed = "published: the profiler empties the caches before each pass";
+    lines.set("launch.start", Some("\"cold\""), flushed);
+    let carve_out = setup.carveout_bytes().map(|bytes| format!("[\"{}\"]", Bytes(bytes.into())));
+    lines.set("l1.carve_outs", carve_out, "measured: the driver's choice for this launch");
+    config_of(setup, lines)
+}
+
+/// The config of one launch's card and clocks, after the settings in `lines`.
+fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<String, String> {
     let arch = device.arch()?;
     let attribute = |name| device.attributes.count(name).filter(|&value| value > 0);
     let sms =
         attribute("multiprocessor_count").ok_or("the report does not give the number of SMs")?;
     let nearest = nearest_preset(device)?;
     let preset = nearest.config();
-    let mut lines = Lines::default();
 
     lines.set("sm.count", Some(sms), ATTRIBUTE);
     lines.set("sm.warps", attribute("max_warps_per_multiprocessor"), ATTRIBUTE);
@@ -81,9 +94,7 @@ pub(crate) fn config_of(Setup { device, clocks, .. }: &Setup) -> Result<String, 
 
     let description = toml::Value::from(device.name().unwrap_or("A profiled GPU"));
     Ok(format!(
-        "# From an Nsight Compute report. Its clocks are the profiler's, which are mostly below the\n\
-         # card's highest. To compare with the report, also set `launch.start = \"cold\"`.\n\
-         extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",
+        "extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",
         nearest.name()
     ))
 }

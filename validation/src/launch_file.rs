@@ -1,11 +1,19 @@
 //! Writes a launch of the manifest as a launch file, so that it runs as a user's would.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use crate::manifest::{Argument, Recipe};
+use crate::outcome::{NotRun, failed, unsupported};
 
-/// The file takes code and shape from `report`. An error says what it cannot express.
-pub(crate) fn launch_file(recipe: &Recipe, report: &str) -> Result<String, String> {
+/// The file takes code and shape from `report`.
+pub(crate) fn launch_file(recipe: &Recipe, report: &Path) -> Result<String, NotRun> {
+    let not_text = || failed("the report's path is not UTF-8; rename it");
+    text(recipe, report.to_str().ok_or_else(not_text)?).map_err(unsupported)
+}
+
+/// An error says what a launch file cannot express.
+fn text(recipe: &Recipe, report: &str) -> Result<String, String> {
     let args = recipe.args.as_deref().ok_or("the manifest does not give its arguments")?;
     let mut writer = Writer { args, buffers: Vec::new() };
     let values: Vec<_> = args.iter().map(|arg| writer.value(arg)).collect::<Result<_, _>>()?;
@@ -131,7 +139,7 @@ mod tests {
     #[test]
     fn only_tensor_maps_keep_a_built_in_launch_from_being_written() {
         let launches = Manifest::built_in().launches;
-        let texts = launches.iter().map(|case| launch_file(&case.recipe, "a \"b\".ncu-rep"));
+        let texts = launches.iter().map(|case| text(&case.recipe, "a \"b\".ncu-rep"));
         let (written, refused): (Vec<_>, Vec<_>) = texts.partition(Result::is_ok);
         assert_eq!((written.len(), refused.len()), (134, 9));
         assert!(written.into_iter().flatten().all(|text| text.parse::<toml::Table>().is_ok()));
@@ -146,7 +154,7 @@ mod tests {
                 { "type": "u8", "offset": 1, "value": 7 },
             ] },
         ] });
-        let text = launch_file(&serde_json::from_value(recipe).unwrap(), "r").unwrap();
+        let text = text(&serde_json::from_value(recipe).unwrap(), "r").unwrap();
         assert!(
             text.contains(r#"[[{ pad = 1 }, { u8 = "7" }, { pad = 14 }, "p0_x_y", { pad = 8 }]]"#),
             "{text}"

@@ -7,6 +7,7 @@
 mod corpus;
 mod counts;
 mod error;
+mod export;
 mod import;
 mod launch_file;
 mod manifest;
@@ -16,6 +17,7 @@ mod summary;
 
 pub use counts::{Agreement, PcDifference};
 pub use error::ValidationError;
+pub use export::{Exported, export};
 pub use import::import_config;
 pub use manifest::Manifest;
 pub use outcome::{Outcome, Status};

@@ -44,6 +44,18 @@ impl Serialize for Status {
     }
 }
 
+/// Why a launch has no result.
+#[derive(Debug)]
+pub(crate) struct NotRun(pub(crate) Status, pub(crate) String);
+
+pub(crate) fn failed(why: impl ToString) -> NotRun {
+    NotRun(Status::Failed, why.to_string())
+}
+
+pub(crate) fn unsupported(why: impl ToString) -> NotRun {
+    NotRun(Status::Unsupported, why.to_string())
+}
+
 /// One launch of a manifest, measured and replayed. The fields are the keys of its JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -98,6 +110,9 @@ impl fmt::Display for Outcome {
         write!(f, "{id:width$} {measured:>12} {simulated:>12} {error:>9}  {}", self.status.name())?;
         if self.unit == "ns" {
             f.write_str(" (in ns)")?;
+        }
+        if self.estimated {
+            f.write_str(" (estimated)")?;
         }
         self.reason.as_ref().map_or(Ok(()), |reason| write!(f, ": {}", reason.replace('\n', " ")))
     }

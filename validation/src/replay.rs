@@ -8,15 +8,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cyclewarp_configs::Resolved;
 use cyclewarp_isa::Kernel;
 use cyclewarp_launch::{InputError, RunOptions, Toolchain, Workload};
-use cyclewarp_sim::{Counter, Gpu, HostOptions, SimError};
-use cyclewarp_traces::nsight::{Report, Setup};
+use cyclewarp_sim::{Counter, Gpu, HostOptions, KernelResult, Progress, SimError};
 use rayon::prelude::*;
 
 use crate::corpus::Corpus;
 use crate::counts::Tally;
-use crate::import::config_of;
+use crate::import::profiled_config_of;
 use crate::launch_file::launch_file;
-use crate::manifest::{Case, Recipe};
+use crate::manifest::Case;
+use crate::outcome::{NotRun, failed, unsupported};
 use crate::{Manifest, Outcome, Status, Validation, ValidationError};
 
 /// How far a count may be from the profiler's.
@@ -28,7 +28,10 @@ const COUNT_TOLERANCE: f64 = 0.01;
 pub struct Options {
     /// Simulate no time, and compare counts instead: in all, and per instruction.
     pub counts_only: bool,
-    /// Launches of more warp instructions than this are skipped. One billion by default.
+    /// Simulate a part of each big launch, and estimate the rest. Counting ignores it.
+    pub sample: bool,
+    /// A launch is skipped if it takes more warp instructions than this, in full or for its sample.
+    /// One billion by default.
     pub instruction_limit: u64,
     /// `KEY=VALUE` overrides for every launch's config.
     pub overrides: Vec<String>,
@@ -42,6 +45,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             counts_only: false,
+            sample: false,
             instruction_limit: 1_000_000_000,
             overrides: Vec::new(),
             toolchain: Toolchain::default(),
@@ -49,9 +53,6 @@ impl Default for Options {
         }
     }
 }
-
-/// Why a launch has no result.
-struct NotRun(Status, String);
 
 /// Replays the launches of a manifest, whose reports lie anywhere under `corpus`, on the threads
 /// of the current rayon pool. `finished` is called as each one ends.
@@ -61,14 +62,10 @@ pub fn validate(
     options: &Options,
     finished: &(dyn Fn(&Outcome) + Sync),
 ) -> Result<Validation, ValidationError> {
-    let origin = |case: &Case| &manifest.reports[&case.recipe.report];
-    let corpus = Corpus::search(corpus, &manifest.launches.iter().map(origin).collect::<Vec<_>>())?;
+    let corpus = Corpus::search(corpus, manifest)?;
     let cases = manifest.launches.par_iter().with_max_len(1).map(|case| {
         let mut outcome = unplayed(case, options);
-        let report = corpus.find(origin(case)).map_err(|why| NotRun(Status::Missing, why));
-        if let Err(NotRun(status, why)) =
-            report.and_then(|report| play(case, report, options, &mut outcome))
-        {
+        if let Err(NotRun(status, why)) = play(case, &corpus, options, &mut outcome) {
             (outcome.status, outcome.reason) = (status, Some(why));
         }
         finished(&outcome);
@@ -99,83 +96,78 @@ fn unplayed(Case { id, generation, family, measured, .. }: &Case, options: &Opti
     }
 }
 
-fn play(case: &Case, path: &Path, options: &Options, outcome: &mut Outcome) -> Result<(), NotRun> {
+fn play(
+    case: &Case,
+    corpus: &Corpus<'_>,
+    options: &Options,
+    outcome: &mut Outcome,
+) -> Result<(), NotRun> {
     options.go_on(0)?;
-    let (report, action) = (Report::open(path).map_err(failed)?, case.recipe.action);
-    let profiled = report.launches.get(action).ok_or_else(|| {
-        failed(format!("{} has no launch {action}; `action` counts from 0", path.display()))
-    })?;
-    let config = card(&profiled.setup, &options.overrides)?;
+    let (path, profiled) = corpus.launch(&case.recipe)?;
+    let config = profiled_config_of(&profiled.setup).map_err(unsupported)?;
+    let config =
+        Resolved::parse("the report's config", &config, &options.overrides).map_err(failed)?;
     outcome.generation = Some(config.config().architecture.generation().into());
     outcome.gpu = Some(config.config().description.clone());
     outcome.config_hash = Some(config.hash().into());
-    // The hardware's count only saves starting what would be stopped.
-    options.go_on(case.measured.warp_insts.unwrap_or(0))?;
+    let text = launch_file(&case.recipe, path)?;
+    if options.counts_only || !options.sample {
+        // The hardware's count only saves starting what would be stopped.
+        options.go_on(case.measured.warp_insts.unwrap_or(0))?;
+    }
 
-    let mut kernel = kernel(&case.recipe, path, &config, &options.toolchain)?;
+    let workload =
+        Workload::parse(Path::new("replay"), &text, None, &options.toolchain).map_err(refused)?;
     let (executed, simulated) = if options.counts_only {
-        let banks = config.config().sm.memory.shared_banks;
+        let (mut kernel, banks) =
+            (kernel(&workload, &config)?, config.config().sm.memory.shared_banks);
         let tally = Tally::of(&mut kernel, banks, |so_far| options.flow(so_far)).map_err(failed)?;
         let tally = tally.ok_or_else(|| options.skipped())?;
         outcome.per_pc = tally.compare(&profiled.measured);
         (tally.warp_instructions, tally.warp_instructions as f64)
     } else {
-        let (executed, cycles) = simulate(kernel, &config, options)?;
+        let KernelResult { stats, estimate, .. } = simulate(&workload, &config, options)?;
+        outcome.estimated = estimate.is_some();
         let cycle =
             if outcome.unit == "ns" { 1e9 / config.config().clocks.core.hertz() } else { 1.0 };
-        (executed, cycles as f64 * cycle)
+        (stats.get(Counter::WarpInstructions), stats.get(Counter::Cycles) as f64 * cycle)
     };
     (outcome.warp_instructions, outcome.simulated) = (Some(executed), Some(simulated));
     let mismatch = mismatch(outcome, executed).filter(|_| !case.measured.polls());
     mismatch.map_or(Ok(()), |why| Err(NotRun(Status::Mismatch, why)))
 }
 
-/// The profiler empties the caches before each pass, and reports the carve-out that the driver chose.
-fn card(setup: &Setup, overrides: &[String]) -> Result<Resolved, NotRun> {
-    let text = config_of(setup).map_err(|why| NotRun(Status::Unsupported, why))?;
-    let carve_out = setup.carveout_bytes().map(|bytes| format!("l1.carve_outs=[{bytes}]"));
-    let conditions = ["launch.start=cold".into()].into_iter().chain(carve_out);
-    let overrides: Vec<String> = conditions.chain(overrides.iter().cloned()).collect();
-    Resolved::parse("the report's config", &text, &overrides).map_err(failed)
+fn kernel(workload: &Workload, config: &Resolved) -> Result<Kernel, NotRun> {
+    let mut options = RunOptions::default();
+    options.sms = Some(config.config().sm.count);
+    let ready = workload.start(&[1], options).map_err(refused)?.next();
+    Ok(ready.expect("the file has one launch").map_err(refused)?.kernel)
 }
 
-fn kernel(
-    recipe: &Recipe,
-    report: &Path,
+fn refused(error: InputError) -> NotRun {
+    // The launch file's line would mean nothing to the reader.
+    let text = error.to_string();
+    let why = text.split_once(": ").map_or(&*text, |(_, why)| why).trim_start_matches("launch 1: ");
+    if error.is_unsupported() { unsupported(why) } else { failed(why) }
+}
+
+fn simulate(
+    workload: &Workload,
     config: &Resolved,
-    toolchain: &Toolchain,
-) -> Result<Kernel, NotRun> {
-    let report =
-        report.to_str().ok_or_else(|| failed("the report's path is not UTF-8; rename it"))?;
-    let text = launch_file(recipe, report).map_err(|why| NotRun(Status::Unsupported, why))?;
-    let load = || {
-        let workload = Workload::parse(Path::new("replay"), &text, None, toolchain)?;
-        let mut options = RunOptions::default();
-        options.sms = Some(config.config().sm.count);
-        workload.start(&[1], options)?.next().expect("the file has one launch")
+    options: &Options,
+) -> Result<KernelResult, NotRun> {
+    let (mut gpu, launch) = (Gpu::new(config, HostOptions::default()), kernel(workload, config)?);
+    let progress = &mut |now: Progress| options.flow(now.warp_instructions);
+    let result = if options.sample {
+        let survey = gpu.survey(kernel(workload, config)?, progress);
+        survey.and_then(|survey| gpu.run_sampled(launch, &survey, progress))
+    } else {
+        gpu.run(launch, progress)
     };
-    load().map(|ready| ready.kernel).map_err(|error: InputError| {
-        // The launch file's line would mean nothing to the reader.
-        let text = error.to_string();
-        let why =
-            text.split_once(": ").map_or(&*text, |(_, why)| why).trim_start_matches("launch 1: ");
-        NotRun(
-            if error.is_unsupported() { Status::Unsupported } else { Status::Failed },
-            why.into(),
-        )
+    result.map_err(|error| match error {
+        SimError::Interrupted => options.skipped(),
+        error => failed(error),
     })
-}
-
-/// Its warp instructions and cycles.
-fn simulate(kernel: Kernel, config: &Resolved, options: &Options) -> Result<(u64, u64), NotRun> {
-    let mut gpu = Gpu::new(config, HostOptions::default());
-    match gpu.run(kernel, &mut |now| options.flow(now.warp_instructions)) {
-        Ok(result) => {
-            Ok((result.stats.get(Counter::WarpInstructions), result.stats.get(Counter::Cycles)))
-        }
-        Err(SimError::Interrupted) => Err(options.skipped()),
-        Err(error) => Err(failed(error)),
-    }
 }
 
 fn mismatch(outcome: &Outcome, executed: u64) -> Option<String> {
@@ -199,10 +191,6 @@ fn mismatch(outcome: &Outcome, executed: u64) -> Option<String> {
     ))
 }
 
-fn failed(why: impl ToString) -> NotRun {
-    NotRun(Status::Failed, why.to_string())
-}
-
 impl Options {
     fn is_stopped(&self) -> bool {
         self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
@@ -222,7 +210,7 @@ impl Options {
 
     fn skipped(&self) -> NotRun {
         let over =
-            format!("it has more than the limit of {} warp instructions", self.instruction_limit);
+            format!("it takes more than the limit of {} warp instructions", self.instruction_limit);
         NotRun(Status::Skipped, if self.is_stopped() { "interrupted".into() } else { over })
     }
 }

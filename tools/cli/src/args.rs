@@ -210,7 +210,13 @@ pub(crate) struct ValidateArgs {
     /// Simulate no time, and compare instruction, sector and wavefront counts instead
     #[arg(long)]
     pub(crate) counts: bool,
-    /// Skip launches of more warp instructions than this [default: one billion]
+    /// Simulate a part of each big launch and estimate the rest
+    #[arg(long, conflicts_with = "counts")]
+    pub(crate) sample: bool,
+    /// Run nothing, and write each case to this folder as ID.toml and ID.gpu.toml, for `run`
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv"])]
+    pub(crate) export: Option<PathBuf>,
+    /// Skip a launch once it takes more warp instructions than this [default: one billion]
     #[arg(long, value_name = "N")]
     pub(crate) limit: Option<u64>,
     /// Override one value of every case's config; repeatable

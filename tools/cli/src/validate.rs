@@ -1,11 +1,11 @@
 //! `validate`: replays measured launches and compares.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use cyclewarp_validation::{Manifest, Options, Validation};
+use cyclewarp_validation::{Manifest, Options, Status, Validation};
 use serde_json::Value;
 
 use crate::Interrupted;
@@ -18,11 +18,14 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     let manifest =
         args.cases.as_deref().map_or_else(|| Ok(Manifest::built_in()), Manifest::open)?;
     let manifest = manifest.only(&args.only)?;
+    if let Some(folder) = &args.export {
+        return export(&manifest, &args.corpus, folder);
+    }
     args.outputs.check(args.cases.iter().map(PathBuf::as_path))?;
 
     let stop = stop_on_signals()?;
     let mut options = Options::default();
-    options.counts_only = args.counts;
+    (options.counts_only, options.sample) = (args.counts, args.sample);
     options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
     options.overrides.clone_from(&args.set);
     options.stop = Some(Arc::clone(&stop));
@@ -36,6 +39,22 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     args.outputs.write(&validation)?;
     ensure!(!stop.load(Ordering::Relaxed), Interrupted);
     ensure!(validation.passed(), "not every case passed; each has its status and reason");
+    Ok(())
+}
+
+fn export(manifest: &Manifest, corpus: &Path, folder: &Path) -> Result<()> {
+    let (mut written, mut passed) = (0, true);
+    for case in cyclewarp_validation::export(manifest, corpus, folder)? {
+        match case.files {
+            Ok(_) => written += 1,
+            Err((status, why)) => {
+                tracing::warn!("{}: {}: {why}", case.id, status.name());
+                passed &= status == Status::Unsupported;
+            }
+        }
+    }
+    tracing::info!("wrote {written} of {} cases to {}", manifest.ids().len(), folder.display());
+    ensure!(passed && written > 0, "not every case could be written");
     Ok(())
 }
 
