@@ -1,6 +1,6 @@
 //! Shared-memory bank conflicts. A bank is four bytes wide and serves one word per pass.
 
-use cyclewarp_isa::LanePattern;
+use cyclewarp_isa::{LANES, LanePattern};
 use smallvec::SmallVec;
 
 /// The lanes that give the rows of one `LDSM` matrix.
@@ -13,8 +13,38 @@ pub(super) struct Passes {
     pub(super) conflicts: u16,
 }
 
+impl std::iter::Sum for Passes {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            total: sum.total + part.total,
+            conflicts: sum.conflicts + part.conflicts,
+        })
+    }
+}
+
+/// A pass carries a word for each of 32 lanes, so 8-byte accesses go by half-warps and 16-byte ones
+/// by quarters. Twice as many lanes go together if they read in pairs: each the same as the lane
+/// next to it, or each the same as the lane two away. Nsight Compute's wavefronts per pc agree.
+pub(super) fn passes(pattern: &LanePattern, bytes: u8, banks: u32, is_atomic: bool) -> Passes {
+    let mut by_lane = [None; LANES as usize];
+    for (lane, &offset) in pattern.mask().lanes().zip(pattern.offsets()) {
+        by_lane[lane as usize] = Some(offset);
+    }
+    let pair_up = |distance: usize| {
+        (0..by_lane.len())
+            .all(|lane| by_lane[lane].zip(by_lane[lane ^ distance]).is_none_or(|(a, b)| a == b))
+    };
+    let words = usize::from(bytes.div_ceil(4));
+    let groups = if !is_atomic && (pair_up(1) || pair_up(2)) { words.div_ceil(2) } else { words };
+    let of_group = |group: &[Option<i64>]| {
+        let offsets: SmallVec<[i64; 32]> = group.iter().flatten().copied().collect();
+        group_passes(&offsets, bytes, banks, is_atomic)
+    };
+    by_lane.chunks(by_lane.len() / groups).map(of_group).sum()
+}
+
 /// The most words on one bank. Lanes that read or write the same word share it, but atomics take turns.
-pub(super) fn passes(offsets: &[i64], bytes: u8, banks: u32, is_atomic: bool) -> Passes {
+fn group_passes(offsets: &[i64], bytes: u8, banks: u32, is_atomic: bool) -> Passes {
     let words_of = |offset: i64| {
         let (first, count) =
             (offset.div_euclid(4), (offset.rem_euclid(4) + i64::from(bytes) + 3) / 4);
@@ -34,8 +64,5 @@ pub(super) fn passes(offsets: &[i64], bytes: u8, banks: u32, is_atomic: bool) ->
 /// `LDSM` and `STSM` move one 8x8 matrix after another.
 pub(super) fn matrix_passes(pattern: &LanePattern, matrices: u8, banks: u32) -> Passes {
     let each = pattern.offsets().chunks(LANES_PER_MATRIX).take(matrices.into());
-    each.map(|rows| passes(rows, 16, banks, false)).fold(Passes::default(), |sum, matrix| Passes {
-        total: sum.total + matrix.total,
-        conflicts: sum.conflicts + matrix.conflicts,
-    })
+    each.map(|rows| group_passes(rows, 16, banks, false)).sum()
 }

@@ -86,12 +86,7 @@ impl Footprint {
                 return shared(shared_banks::matrix_passes(pattern, matrices, banks));
             }
             (Space::Shared, None) => {
-                return shared(shared_banks::passes(
-                    pattern.offsets(),
-                    shape.bytes,
-                    banks,
-                    shape.is_atomic,
-                ));
+                return shared(shared_banks::passes(pattern, shape.bytes, banks, shape.is_atomic));
             }
             (Space::Constant, _) => coalescer::constant(pattern).collect(),
             (Space::Local, _) => coalescer::local(pattern, shape.bytes).collect(),
