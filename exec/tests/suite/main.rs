@@ -1,0 +1,13 @@
+//! Compiled kernels of our own against plain Rust, from committed listings.
+//!
+//! `CYCLEWARP_LISTINGS` names a folder of other builds to test instead; see `kernels/compile`.
+
+mod cases;
+mod faults;
+mod floats;
+mod integers;
+mod steps;
+mod support;
+mod tensor;
+mod together;
+mod warps;
