@@ -5,12 +5,15 @@
 use cyclewarp_isa::{Arch, Dim3};
 
 use crate::Call;
+use crate::loader::BANK_BYTES;
 
-/// Where shared memory, local memory and bank 0 lie among generic addresses. Code tells the
+/// Where shared memory, local memory and the constant banks lie among generic addresses. Code tells the
 /// windows apart by their high words.
 pub(crate) const SHARED_WINDOW: u64 = 0x7d00_0000_0000;
 pub(crate) const LOCAL_WINDOW: u64 = 0x7d01_0000_0000;
-pub(crate) const PARAMETER_WINDOW: u64 = 0x7d02_0000_0000;
+const CONSTANT_WINDOW: u64 = 0x7d02_0000_0000;
+/// The bank of `__constant__` variables.
+const USER_BANK: u64 = 3;
 
 /// A thread's stack grows down from here, and CUDA allows it this much.
 pub(crate) const STACK_TOP: u32 = 0x00ff_fc80;
@@ -19,6 +22,12 @@ pub(crate) const STACK_BYTES: u32 = 512 << 10;
 /// The shared memory that the driver adds to each block's, from Ampere on.
 pub(crate) fn reserved_shared_bytes(arch: Arch) -> u32 {
     if arch >= Arch::SM80 { 1024 } else { 0 }
+}
+
+/// The bank and the offset in it, if a generic address points at a constant.
+pub(crate) fn constant_at(address: u64) -> Option<(u8, u64)> {
+    let offset = address.checked_sub(CONSTANT_WINDOW)?;
+    Some(((offset / BANK_BYTES).try_into().ok()?, offset % BANK_BYTES))
 }
 
 pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
@@ -40,7 +49,11 @@ pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
         bank.put_size(0x144, Dim3::new(1, 1, 1));
         bank.put_size(0x15c, call.shape.grid);
         bank.put(0x188, &1u32.to_le_bytes());
-        bank.put(0x198, &(PARAMETER_WINDOW + u64::from(base)).to_le_bytes());
+        bank.put(0x198, &(CONSTANT_WINDOW + u64::from(base)).to_le_bytes());
+        bank.put(0xd0, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
+    } else {
+        bank.put(0x40, &CONSTANT_WINDOW.to_le_bytes());
+        bank.put(0x50, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
     }
     bank.put(base as usize, &call.arguments);
     bank.0

@@ -3,7 +3,7 @@
 use cyclewarp_isa::Space;
 
 use super::addresses::Addresses;
-use crate::bank::{PARAMETER_WINDOW, STACK_BYTES, STACK_TOP};
+use crate::bank::{STACK_BYTES, STACK_TOP, constant_at};
 use crate::memory::Memory;
 use crate::registers::{LANES, lanes_of};
 use crate::warp::Surroundings;
@@ -171,7 +171,8 @@ impl Memories<'_, '_> {
                     STACK_BYTES >> 10
                 )),
             },
-            _ => in_bank(0, address.wrapping_sub(PARAMETER_WINDOW))
+            _ => constant_at(address)
+                .and_then(|(bank, offset)| in_bank(bank, offset))
                 .map_or_else(|| self.outside(lane, address), Ok),
         }
     }

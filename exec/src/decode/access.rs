@@ -144,10 +144,12 @@ pub(super) fn matrices(d: &mut Decoder<'_>) -> Decoded {
     d.access((Space::Shared, pointer, 16), Transfer::Matrices { count, transposed, stores }, data)
 }
 
-/// `QSPC.E.{G,S,L} p, RZ, [address]`: whether a generic address points into that space.
+/// `QSPC.E.{G,S,D,L} p, RZ, [address]`: whether a generic address points into that space.
 pub(super) fn query_space(d: &mut Decoder<'_>) -> Decoded {
     d.required(&[("E", ())])?;
-    let wanted = d.required(&[("G", [false; 2]), ("S", [true, false]), ("L", [false, true])])?;
+    // `.D` is the shared memory of the cluster, which is the block's own.
+    let (global, shared, local) = ([false; 2], [true, false], [false, true]);
+    let wanted = d.required(&[("G", global), ("S", shared), ("D", shared), ("L", local)])?;
     let (to, register, pointer) = (d.predicate_result()?, d.result()?, d.pointer(true)?);
     if register != Slot::SINK || pointer.uniform != [Slot::ZERO; 2] {
         return Err("only its plain form, which sets a predicate, is implemented".into());

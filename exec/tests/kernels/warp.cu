@@ -48,6 +48,8 @@ __device__ u32 anywhere(u32 a, u32 b, u32 *global) {
     return bump(a % 3 == 0 ? &local : a % 3 == 1 ? &shared[threadIdx.x] : global);
 }
 
+__device__ __noinline__ u32 peek(const u32 *place) { return *place; }
+
 __device__ u32 reduce_max(u32 a) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_max_sync(ALL, a);
@@ -83,6 +85,7 @@ CASE(jump_table, choose(a, b, c))
 CASE(recursion, fibonacci(a % 8))
 CASE(function_pointer, functions[a % 2](b))
 CASE(constant_table, primes[a % 8])
+CASE(generic_constant, peek(a % 2 ? &primes[b % 8] : (const u32 *)in))
 CASE(stack, on_the_stack(a, b))
 CASE(generic, anywhere(a, b, (u32 *)out))
 END

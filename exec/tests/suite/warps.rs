@@ -42,6 +42,7 @@ fn lanes_diverge_and_meet_again() {
             recursion => [0, 1, 1, 2, 3, 5, 8, 13][a as usize % 8],
             function_pointer => if a % 2 == 0 { b.wrapping_mul(2) } else { !b },
             constant_table => [2, 3, 5, 7, 11, 13, 17, 19][a as usize % 8],
+            generic_constant => if a % 2 == 1 { [2, 3, 5, 7, 11, 13, 17, 19][b as usize % 8] } else { a },
             stack => a >> (b % 8) & 0xff,
             generic => b.wrapping_add(2 + a % 3),
         }
