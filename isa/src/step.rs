@@ -204,6 +204,12 @@ impl Cursor {
         }
     }
 
+    /// The runs and the accesses that it has not reached.
+    #[inline]
+    pub fn ahead<'a>(&self, chunk: &'a Chunk) -> (&'a [Run], &'a [Access]) {
+        (&chunk.runs[self.next_run.into()..], &chunk.accesses[self.next_access.into()..])
+    }
+
     /// The barrier that the current step arrives at.
     pub fn barrier(&self, chunk: &Chunk) -> Barrier {
         let found = chunk.barriers.binary_search_by_key(&self.taken, |(step, _)| step + 1);

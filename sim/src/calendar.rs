@@ -39,6 +39,10 @@ impl<T: Copy> Calendar<T> {
         }
     }
 
+    pub(crate) fn warm(&self) {
+        crate::host_cache::warm(&self.nodes[..]);
+    }
+
     /// When the next event is due.
     #[inline]
     pub(crate) fn next_due(&self) -> Cycle {

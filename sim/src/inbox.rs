@@ -37,6 +37,11 @@ impl<T: Copy> Inbox<T> {
         self.next.advance_to(arrival);
     }
 
+    /// All messages, in no particular order.
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = &T> {
+        self.queue.iter().map(|envelope| &envelope.message)
+    }
+
     /// When the first message arrives.
     #[inline]
     pub(crate) fn next_arrival(&self) -> Cycle {

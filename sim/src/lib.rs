@@ -11,6 +11,7 @@ mod chip;
 mod dispatch;
 mod error;
 mod gpu;
+mod host_cache;
 mod inbox;
 mod memory;
 mod occupancy;

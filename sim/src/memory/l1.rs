@@ -87,6 +87,11 @@ impl L1 {
         self.misses.fill(access.line, access.sectors, served);
     }
 
+    #[inline]
+    pub(crate) fn warm(&self, line: u64) {
+        self.tags.warm(line);
+    }
+
     pub(crate) fn invalidate(&mut self) {
         self.tags.clear();
     }

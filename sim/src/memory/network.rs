@@ -72,6 +72,10 @@ impl SmPort {
         self.replies.next_arrival()
     }
 
+    pub(crate) fn replies(&self) -> impl Iterator<Item = &Request> {
+        self.replies.waiting()
+    }
+
     pub(crate) fn take_requests(&mut self) -> impl Iterator<Item = (Cycle, Request)> {
         self.outbox.drain(..)
     }

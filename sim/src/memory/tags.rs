@@ -70,6 +70,12 @@ impl Tags {
         self.fill(line, Sectors::ALL, Sectors::NONE);
     }
 
+    /// Asks the host to load the line's set.
+    #[inline]
+    pub(crate) fn warm(&self, line: u64) {
+        crate::host_cache::warm(&self.entries[self.first_way(line)..][..self.ways]);
+    }
+
     pub(crate) fn clear(&mut self) {
         self.entries.fill(0);
     }

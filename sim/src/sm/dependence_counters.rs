@@ -18,6 +18,8 @@ pub(super) struct DependenceCounters {
     nonzero: CounterSet,
     /// Those that count a load from beyond the SM.
     long: CounterSet,
+    /// Those that have come near overflowing since they were last zero.
+    nearly_full: CounterSet,
     /// The counters that the last producer raised, and the one cycle in which Issue cannot see that.
     unseen: [Option<CounterId>; 2],
     unseen_in: Cycle,
@@ -31,6 +33,9 @@ impl DependenceCounters {
         for counter in self.unseen.into_iter().flatten() {
             self.values[counter.index()] += 1;
             self.nonzero.insert(counter);
+            if self.values[counter.index()] + 2 > LARGEST {
+                self.nearly_full.insert(counter);
+            }
             self.last_producer[counter.index()] = id;
         }
         if let Some(counter) = op.write_counter.filter(|_| op.is_long) {
@@ -44,6 +49,7 @@ impl DependenceCounters {
         if self.values[counter.index()] == 0 {
             self.nonzero.remove(counter);
             self.long.remove(counter);
+            self.nearly_full.remove(counter);
         }
     }
 
@@ -67,7 +73,15 @@ impl DependenceCounters {
     /// The counters that hold `op` back.
     #[inline]
     pub(super) fn blocking(&self, now: Cycle, op: &Op) -> CounterSet {
-        let mut blocking = op.wait.intersection(self.nonzero);
+        let blocking = op.wait.intersection(self.nonzero);
+        let is_plain = op.at_most.is_none()
+            & self.nearly_full.is_empty()
+            & (blocking.is_empty() | !self.is_rising(now));
+        if is_plain { blocking } else { self.blocking_in_rare_cases(now, op, blocking) }
+    }
+
+    #[cold]
+    fn blocking_in_rare_cases(&self, now: Cycle, op: &Op, mut blocking: CounterSet) -> CounterSet {
         if self.is_rising(now) && !blocking.is_empty() {
             blocking = blocking.iter().filter(|&counter| self.seen(now, counter) > 0).collect();
         }

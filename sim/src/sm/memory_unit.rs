@@ -14,7 +14,8 @@ use super::Shared;
 use super::constant_cache::{ConstantLine, VariableConstantCache};
 use super::event::Event;
 use super::unit_queue::{Path, Queue, Queued, Work};
-use crate::memory::{L1, L1Outcome, LineAccess, Purpose, RequestKind};
+use crate::host_cache::warm_queue;
+use crate::memory::{L1, L1Outcome, LineAccess, Purpose, Request, RequestKind};
 use crate::plan::Plan;
 use crate::{Counter, Cycle, Probe};
 
@@ -57,6 +58,13 @@ impl MemoryUnit {
             l1: L1::new(&config.l1, plan.occupancy.l1),
             constants: VariableConstantCache::new(&config.sm.constant),
             served: Vec::new(),
+        }
+    }
+
+    pub(super) fn warm<'a>(&self, replies: impl Iterator<Item = &'a Request>) {
+        warm_queue(&self.lines);
+        for fill in replies.filter(|reply| reply.purpose == Purpose::DataFill) {
+            self.l1.warm(fill.access.line);
         }
     }
 

@@ -46,6 +46,7 @@ pub(crate) use unit_queue::Queue;
 pub(crate) use units::UnitId;
 
 use crate::calendar::Calendar;
+use crate::host_cache::warm;
 use crate::memory::{Purpose, Request, SmPort};
 use crate::plan::Plan;
 use crate::{Counter, Cycle, Probe, SmId, Stall, StallInterval, Stats, WarpId};
@@ -132,6 +133,7 @@ impl<'a, P: Probe> Sm<'a, P> {
     }
 
     pub(crate) fn run_until(&mut self, end: Cycle) {
+        self.warm(end);
         loop {
             let now = if self.may_sleep { self.next_event } else { self.now };
             if now >= end {
@@ -139,6 +141,17 @@ impl<'a, P: Probe> Sm<'a, P> {
             }
             self.tick(now);
             self.now = now.next();
+        }
+    }
+
+    /// Asks the host to load the state that a window up to `end` will use.
+    pub(crate) fn warm(&self, end: Cycle) {
+        if self.next_event < end {
+            warm(self);
+            warm(&self.sub_cores[..]);
+            self.shared.events.warm();
+            self.memory_unit.warm(self.shared.port.replies());
+            self.sub_cores.iter().for_each(SubCore::warm);
         }
     }
 

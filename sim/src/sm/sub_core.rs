@@ -19,6 +19,7 @@ use super::scoreboard::Scoreboard;
 use super::unit_queue::UnitQueues;
 use super::units::Units;
 use super::warp::{ConstantOperand, Warp};
+use crate::host_cache::warm;
 use crate::plan::{Effect, Plan};
 use crate::{Counter, Cycle, Probe, Slot, Stall, WarpId};
 
@@ -63,6 +64,19 @@ impl SubCore {
     #[inline]
     pub(super) fn next_tick(&self) -> Cycle {
         self.next_tick
+    }
+
+    pub(super) fn warm(&self) {
+        warm(&self.warps[..]);
+        warm(&self.youngest_first[..]);
+        self.queues.warm();
+        for warp in &self.warps {
+            let (runs, accesses) = warp.cursor.ahead(&warp.chunk);
+            warm(&runs[..runs.len().min(2)]);
+            warm(&accesses[..accesses.len().min(6)]);
+            warm(&warp.chunk.patterns()[..warp.chunk.patterns().len().min(16)]);
+            warm(&warp.chunk.barriers()[..warp.chunk.barriers().len().min(8)]);
+        }
     }
 
     /// Fetch comes before Issue, so an entry that Issue frees is fetched into in the next cycle.

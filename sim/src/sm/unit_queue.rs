@@ -11,6 +11,7 @@ use super::async_copy::Group;
 use super::event::InFlight;
 use super::units::UnitId;
 use crate::Cycle;
+use crate::host_cache::warm_queue;
 use crate::memory::{LineAccess, RequestKind};
 use crate::plan::Timing;
 
@@ -149,6 +150,13 @@ impl UnitQueues {
         let queue =
             |queue: Queue| UnitQueue::new(config.of(queue.unit()).expect("its unit is queued"));
         Self { queues: Queue::ALL.map(queue), lines: VecDeque::new() }
+    }
+
+    pub(super) fn warm(&self) {
+        let UnitQueue { entries, credits, .. } = &self.queues[Queue::Memory as usize];
+        warm_queue(entries);
+        warm_queue(credits);
+        warm_queue(&self.lines);
     }
 
     #[inline]
