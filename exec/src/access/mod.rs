@@ -2,6 +2,7 @@
 //! slice needs it.
 
 mod addresses;
+mod patterns;
 mod spaces;
 
 use cyclewarp_isa::{Chunk, LaneMask, Space};
@@ -45,9 +46,9 @@ pub(crate) fn execute(
     if addressing == 0 {
         return Err("all lanes of a warp must execute it together".into());
     }
-    let at = Addresses::of(&access.pointer, registers, addressing);
+    let mut at = Addresses::of(&access.pointer, registers, addressing);
     if let Some(chunk) = chunk.filter(|_| !access.is_uniform) {
-        at.record(lanes, chunk);
+        patterns::record(&at, lanes, chunk);
     }
     if !moves_data {
         return memories.check(target, &at);
@@ -55,8 +56,7 @@ pub(crate) fn execute(
     let data = access.data;
     match access.transfer {
         Transfer::Load { is_signed } => {
-            let lanes = if access.is_uniform { ALL_LANES } else { lanes };
-            let at = Addresses { mask: lanes, ..at };
+            at.mask |= if access.is_uniform { ALL_LANES } else { 0 };
             match target.bytes {
                 4 => load::<1>(target, &at, data, registers, memories),
                 8 => load::<2>(target, &at, data, registers, memories),
@@ -173,6 +173,7 @@ fn update(
 }
 
 /// `LDGSTS`. The record has the global side first.
+#[inline(always)]
 fn copy(
     (source, mut from, fills_tail): (Target, Addresses, bool),
     (to, lanes): (&Pointer, u32),
@@ -182,20 +183,23 @@ fn copy(
     chunk: Option<&mut Chunk>,
 ) -> Done {
     let size = usize::from(source.bytes);
-    let tails = from.of_lane.map(|address| if fills_tail { address as usize % size } else { 0 });
-    from.of_lane.iter_mut().zip(tails).for_each(|(address, tail)| *address -= tail as u64);
+    let tails =
+        Row::from_fn(
+            |lane| if fills_tail { from.low[lane] & u32::from(source.bytes - 1) } else { 0 },
+        );
+    from.low = Row::from_fn(|lane| from.low[lane] - tails[lane]);
     let (shared, to) =
         (Target { space: Space::Shared, ..source }, Addresses::of(to, registers, lanes));
     if let Some(chunk) = chunk {
-        from.record(from.mask, chunk);
-        to.record(lanes, chunk);
+        patterns::record(&from, from.mask, chunk);
+        patterns::record(&to, lanes, chunk);
     }
     let mut copied = [[0; 16]; LANES];
     match (from.mask, moves_data) {
         (0, _) => {}
         (_, false) => memories.check(source, &from)?,
         (_, true) => memories.read(source, &from, |lane, bytes| {
-            let kept = size - tails[lane];
+            let kept = if from.mask >> lane & 1 == 1 { size - tails[lane] as usize } else { 0 };
             copied[lane][..kept].copy_from_slice(&bytes[..kept]);
         })?,
     }

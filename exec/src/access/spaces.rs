@@ -2,7 +2,7 @@
 
 use cyclewarp_isa::Space;
 
-use super::addresses::Addresses;
+use super::addresses::{Addresses, Span};
 use crate::bank::{STACK_BYTES, STACK_TOP, constant_at};
 use crate::memory::Memory;
 use crate::registers::{LANES, lanes_of};
@@ -53,14 +53,14 @@ impl Memories<'_, '_> {
     /// An error if an address is wild.
     #[inline(always)]
     pub(super) fn check(&self, target: Target, at: &Addresses) -> Result<(), String> {
-        if self.common_place(target.space, at.span(target.bytes)?).is_none() {
+        if self.place_of_all(target, at)?.is_none() {
             lanes_of(at.mask)
-                .try_for_each(|lane| self.place(target, lane, at.of_lane[lane]).map(drop))?;
+                .try_for_each(|lane| self.place(target, lane, at.of_lane(lane)).map(drop))?;
         }
         Ok(())
     }
 
-    /// Shows each active lane the bytes from its address on.
+    /// Shows each active lane, and perhaps the others, the bytes from its address on.
     #[inline(always)]
     pub(super) fn read(
         &self,
@@ -68,16 +68,15 @@ impl Memories<'_, '_> {
         at: &Addresses,
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<(), String> {
-        let (low, length) = at.span(target.bytes)?;
-        match self.common_place(target.space, (low, length)).map(|place| self.bytes(place)) {
-            Some(bytes) if bytes.len() as u64 >= length => {
-                for lane in lanes_of(at.mask) {
-                    visit(lane, &bytes[(at.of_lane[lane] - low) as usize..]);
+        match self.place_of_all(target, at)?.map(|(place, span)| (self.bytes(place), span)) {
+            Some((bytes, (low, length))) if bytes.len() as u64 >= length => {
+                for lane in 0..LANES {
+                    visit(lane, &bytes[(at.low[lane] - low as u32) as usize..]);
                 }
             }
             _ => {
                 for lane in lanes_of(at.mask) {
-                    visit(lane, self.bytes(self.place(target, lane, at.of_lane[lane])?));
+                    visit(lane, self.bytes(self.place(target, lane, at.of_lane(lane))?));
                 }
             }
         }
@@ -92,17 +91,18 @@ impl Memories<'_, '_> {
         at: &Addresses,
         mut visit: impl FnMut(usize, &mut [u8]),
     ) -> Result<(), String> {
-        let (low, length) = at.span(target.bytes)?;
-        match self.common_place(target.space, (low, length)).and_then(|place| self.bytes_mut(place))
+        match self
+            .place_of_all(target, at)?
+            .and_then(|(place, span)| Some((self.bytes_mut(place)?, span)))
         {
-            Some(bytes) if bytes.len() as u64 >= length => {
+            Some((bytes, (low, length))) if bytes.len() as u64 >= length => {
                 for lane in lanes_of(at.mask) {
-                    visit(lane, &mut bytes[(at.of_lane[lane] - low) as usize..]);
+                    visit(lane, &mut bytes[(at.low[lane] - low as u32) as usize..]);
                 }
             }
             _ => {
                 for lane in lanes_of(at.mask) {
-                    let place = self.place(target, lane, at.of_lane[lane])?;
+                    let place = self.place(target, lane, at.of_lane(lane))?;
                     visit(lane, self.bytes_mut(place).unwrap_or(&mut Cell::default()));
                 }
             }
@@ -124,9 +124,21 @@ impl Memories<'_, '_> {
         }
     }
 
+    /// The start of what the lanes access and its range, if they all stay in one place.
+    #[inline(always)]
+    fn place_of_all(
+        &self,
+        target: Target,
+        at: &Addresses,
+    ) -> Result<Option<(Place, Span)>, String> {
+        Ok(at
+            .span(target.bytes)?
+            .and_then(|span| Some((self.common_place(target.space, span)?, span))))
+    }
+
     /// Where a range starts, if all of it is in shared memory or in one buffer.
     #[inline]
-    fn common_place(&self, space: Space, (address, length): (u64, u64)) -> Option<Place> {
+    fn common_place(&self, space: Space, (address, length): Span) -> Option<Place> {
         match self.resolve(space, address) {
             (Space::Global, address) => {
                 Some(Place::Global { region: self.global().find(address, length)?, address })

@@ -39,6 +39,9 @@ impl Decoder<'_> {
         if address.wide == Some(true) && !is_wide {
             return self.refuse("is 64 bits wide, which needs `.E`");
         }
+        if address.shift > 0 && is_wide {
+            return self.refuse("is scaled, which only a 32-bit address can be");
+        }
         let mut pair = |register, is_wide| -> Decoded<[Slot; 2]> {
             let Some(first) = register else { return Ok([Slot::ZERO; 2]) };
             let high = if is_wide { self.read(first, 1, Role::Pointer)? } else { Slot::ZERO };
