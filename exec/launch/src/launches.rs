@@ -21,11 +21,13 @@ pub struct RunOptions {
     pub results: bool,
     /// The SMs of the simulated GPU. They decide which blocks the executor runs together.
     pub sms: Option<u32>,
+    /// Whether each executed launch comes with its [`Ready::twin`].
+    pub twins: bool,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { load: LoadOptions::default(), results: true, sms: None }
+        Self { load: LoadOptions::default(), results: true, sms: None, twins: false }
     }
 }
 
@@ -41,6 +43,8 @@ pub struct Ready {
     pub copies: Vec<(u64, u64)>,
     /// The kernel.
     pub kernel: Kernel,
+    /// The same once more, to be surveyed for sampling. A trace has none, and must be read again.
+    pub twin: Option<Kernel>,
     /// What was odd about it, or about the launches before it.
     pub warnings: Vec<String>,
 }
@@ -116,17 +120,16 @@ impl<'a> Launches<'a> {
             path: workload.path_of(launch).into(),
             copies,
             kernel,
+            twin: None,
             warnings,
         };
         match &mut self.state {
             State::Executed(session) => {
                 let kernel = session.kernel(index)?;
-                Ok(ready(
-                    None,
-                    mem::take(&mut session.copies),
-                    kernel,
-                    mem::take(&mut session.warnings),
-                ))
+                let twin = options.twins.then(|| session.kernel(index)).transpose()?;
+                let (copies, warnings) =
+                    (mem::take(&mut session.copies), mem::take(&mut session.warnings));
+                Ok(Ready { twin, ..ready(None, copies, kernel, warnings) })
             }
             State::Recorded { commands, launches_passed } => {
                 let mut copies = Vec::new();

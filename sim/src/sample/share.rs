@@ -27,7 +27,7 @@ impl Share {
     pub(super) fn of(plan: &Plan<'_>, survey: &Survey) -> Option<Self> {
         let (all_sms, per_sm) = (u64::from(plan.config.sm.count), u64::from(plan.occupancy.blocks));
         let wave = all_sms * per_sm;
-        let instructions = survey.steps(0..survey.blocks().min(WAVES_SIMULATED * wave));
+        let instructions = survey.work(0..survey.blocks().min(WAVES_SIMULATED * wave)).steps;
         if instructions <= TOO_MANY_INSTRUCTIONS || survey.spread() >= LARGEST_SPREAD {
             return None;
         }

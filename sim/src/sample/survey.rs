@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use cyclewarp_isa::{Block, Chunk, Kernel};
+use cyclewarp_isa::{Access, Block, Chunk, Kernel};
 
 use crate::{Cycle, Progress, SimError};
 
@@ -17,9 +17,33 @@ const RELATIVE_ERROR: f64 = 0.002;
 /// How long the blocks of a launch are, along its grid.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
-    /// Stretches of blocks in launch order, each with the steps of one of them, picked at random.
-    stretches: Vec<(Range<u64>, u64)>,
+    /// Stretches of blocks in launch order, each with the work of one of them, picked at random.
+    stretches: Vec<(Range<u64>, Work)>,
     spread: Spread,
+}
+
+/// What some blocks do.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Work {
+    pub(super) steps: u64,
+    /// The addresses of all their accesses, one for each active lane.
+    pub(super) addresses: u64,
+}
+
+impl Work {
+    fn add(&mut self, other: Self, times: u64) {
+        self.steps += other.steps * times;
+        self.addresses += other.addresses * times;
+    }
+
+    fn of(chunk: &Chunk) -> Self {
+        let lanes =
+            |access: &Access| chunk.patterns()[usize::from(access.pattern)].offsets().len() as u64;
+        Self {
+            steps: chunk.runs().iter().map(|run| u64::from(run.length)).sum(),
+            addresses: chunk.accesses().iter().map(lanes).sum(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,7 +81,7 @@ impl Survey {
         let (mut survey, mut chunk) = (Self::default(), Chunk::default());
         let mut counted = 0;
         let mut count = |block: Block| {
-            let before = counted;
+            let mut work = Work::default();
             for mut warp in block.warps {
                 loop {
                     chunk.clear();
@@ -65,15 +89,20 @@ impl Survey {
                     if chunk.is_empty() {
                         break;
                     }
-                    counted += chunk.runs().iter().map(|run| u64::from(run.length)).sum::<u64>();
-                    let now = Progress { cycle: Cycle(0), warp_instructions: counted, blocks: 0 };
+                    work.add(Work::of(&chunk), 1);
+                    let now = Progress {
+                        cycle: Cycle(0),
+                        warp_instructions: counted + work.steps,
+                        blocks: 0,
+                    };
                     progress(now).continue_value().ok_or(SimError::Interrupted)?;
                 }
             }
-            Ok::<_, SimError>(counted - before)
+            counted += work.steps;
+            Ok::<_, SimError>(work)
         };
 
-        let (mut stretch, mut picked, mut steps) = (0..0, 0, 0);
+        let (mut stretch, mut picked, mut work) = (0..0, 0, Work::default());
         let mut rank = 0;
         while let Some(block) = kernel.steps.next_block().map_err(SimError::Source)? {
             if rank == stretch.end {
@@ -83,16 +112,16 @@ impl Survey {
                     + ((rank + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % (stretch.end - rank);
             }
             if rank == picked {
-                steps = count(block)?;
-                survey.spread.add(steps as f64);
+                work = count(block)?;
+                survey.spread.add(work.steps as f64);
             }
             rank += 1;
             if rank == stretch.end {
-                survey.stretches.push((stretch.clone(), steps));
+                survey.stretches.push((stretch.clone(), work));
             }
         }
         // A trace can lack blocks.
-        survey.stretches.extend((rank < stretch.end).then_some((stretch.start..rank, steps)));
+        survey.stretches.extend((rank < stretch.end).then_some((stretch.start..rank, work)));
         Ok(survey)
     }
 
@@ -111,21 +140,22 @@ impl Survey {
         self.spread.relative()
     }
 
-    /// The estimated steps of these blocks together.
-    pub(super) fn steps(&self, blocks: Range<u64>) -> u64 {
+    /// The estimated work of these blocks together.
+    pub(super) fn work(&self, blocks: Range<u64>) -> Work {
         let first = self.stretches.partition_point(|(stretch, _)| stretch.end <= blocks.start);
-        let touched =
-            self.stretches[first..].iter().take_while(|(stretch, _)| stretch.start < blocks.end);
-        touched
-            .map(|(stretch, steps)| {
-                (stretch.end.min(blocks.end) - stretch.start.max(blocks.start)) * steps
-            })
-            .sum()
+        let mut total = Work::default();
+        for (stretch, work) in
+            self.stretches[first..].iter().take_while(|(stretch, _)| stretch.start < blocks.end)
+        {
+            total.add(*work, stretch.end.min(blocks.end) - stretch.start.max(blocks.start));
+        }
+        total
     }
 
-    /// The survey of a launch of fewer blocks, all of this one's mean length.
+    /// The survey of a launch of fewer blocks, all like this one's mean.
     pub(super) fn evened(&self, blocks: u64) -> Self {
-        let mean = self.steps(0..self.blocks()) / self.blocks();
+        let Work { steps, addresses } = self.work(0..self.blocks());
+        let mean = Work { steps: steps / self.blocks(), addresses: addresses / self.blocks() };
         Self { stretches: vec![(0..blocks, mean)], spread: self.spread }
     }
 }

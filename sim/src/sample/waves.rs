@@ -6,7 +6,7 @@
 
 use cyclewarp_configs::{GpuConfig, SECTOR_BYTES};
 
-use super::Survey;
+use super::survey::{Survey, Work};
 use crate::chip::Chip;
 use crate::plan::Plan;
 use crate::{Counter, Metric, SimError, Stats};
@@ -17,11 +17,19 @@ const LEAST_INSTRUCTIONS: u64 = 2_000_000;
 const LEAST_SHARE: (u64, u64) = (16, 50_000_000);
 /// Two spans are steady if their rates differ by less than this.
 const RATE_TOLERANCE: f64 = 0.01;
-/// Blocks are like the measured ones if their mean length differs by less than this.
-const LENGTH_TOLERANCE: f64 = 0.05;
+/// Blocks end in bursts, so single waves scatter, and may never agree that well. From this share of
+/// the launch on, three waves or more that all lie within the tolerance of their mean will do.
+const SCATTERED_SHARE: u64 = 7;
+const SCATTER_TOLERANCE: f64 = 0.06;
+/// Where DRAM is the limit and blocks share lines in L2, the hit rate drifts for many waves, as the
+/// blocks fall out of step. That is so if hits and misses are both over this share of L2's reads.
+const DRIFT_WAVES: u64 = 20;
+const MIXED_READS: f64 = 0.15;
+/// Blocks are like the measured ones if their mean steps and addresses differ by less than this.
+const WORK_TOLERANCE: f64 = 0.05;
 /// L2 is in its lasting state once this many times its size has been allocated in it.
 const L2_TURNOVER: f64 = 1.5;
-/// Below this share of DRAM's peak, write-backs that are yet to start will not slow the launch.
+/// Below this share of DRAM's peak, some more traffic will not slow the launch.
 const LIGHT_DRAM_LOAD: f64 = 0.3;
 /// Readings are spaced so that a long launch has about this many at most.
 const MOST_READINGS: u64 = 1024;
@@ -56,7 +64,7 @@ impl<'a> Waves<'a> {
             let blocks = self.blocks_alike(from, next);
             if blocks > 0 {
                 chip.dispatcher().skip(blocks).map_err(SimError::Source)?;
-                let steps = self.survey.steps(next..next + blocks);
+                let steps = self.survey.work(next..next + blocks).steps;
                 skipped.merge(&steady.scaled(steps, steady.get(Counter::WarpInstructions)));
                 self.skipped_blocks += blocks;
                 self.readings.clear();
@@ -67,21 +75,59 @@ impl<'a> Waves<'a> {
     /// The rank at which a steady span up to now began, and its counts.
     fn steady_span(&self) -> Option<(u64, Stats)> {
         let last = self.readings.len().checked_sub(1).filter(|&last| last >= 2)?;
-        let (now, whole) = (&self.readings[last].1, self.survey.steps(0..self.survey.blocks()));
+        let (now, whole) =
+            (&self.readings[last].1, self.survey.work(0..self.survey.blocks()).steps);
         let least = (whole / LEAST_SHARE.0).clamp(LEAST_INSTRUCTIONS, LEAST_SHARE.1);
         if now.get(Counter::WarpInstructions) < least {
             return None;
         }
-        // The first third is taken to be warming up; the second and third are compared.
-        let third = (last / 3).max(1);
-        let [first, middle] = [last - 2 * third, last - third].map(|index| &self.readings[index]);
-        let rate = |span: Stats| Metric::Ipc.of(&span, self.config).unwrap_or_default();
-        let is_steady =
-            differ_by(rate(middle.1.since(&first.1)), rate(now.since(&middle.1))) < RATE_TOLERANCE;
-        // The very first wave also fetches the code, and starts in step.
-        let (from, start) = if first.0 == 0 { middle } else { first };
+        let first = self.agreeing_thirds().or_else(|| self.scattered_waves(whole))?;
+        let (from, start) = &self.readings[first];
         let span = now.since(start);
-        (is_steady && self.is_l2_settled(start, &span, whole)).then_some((*from, span))
+        let waves = (self.readings[last].0 - self.readings[0].0) / self.wave;
+        let is_lasting = self.is_l2_settled(start, &span, whole)
+            && (waves >= DRIFT_WAVES || !self.may_drift(&span));
+        is_lasting.then_some((*from, span))
+    }
+
+    /// The rate from one reading to another.
+    fn rate(&self, from: usize, to: usize) -> f64 {
+        Metric::Ipc
+            .of(&self.readings[to].1.since(&self.readings[from].1), self.config)
+            .unwrap_or_default()
+    }
+
+    /// The first third is taken to be warming up; the second and third are compared.
+    fn agreeing_thirds(&self) -> Option<usize> {
+        let last = self.readings.len() - 1;
+        let third = (last / 3).max(1);
+        let (first, middle) = (last - 2 * third, last - third);
+        // The very first wave also fetches the code, and starts in step.
+        let start = if self.readings[first].0 == 0 { middle } else { first };
+        (differ_by(self.rate(first, middle), self.rate(middle, last)) < RATE_TOLERANCE)
+            .then_some(start)
+    }
+
+    fn scattered_waves(&self, whole: u64) -> Option<usize> {
+        let last = self.readings.len() - 1;
+        let first = (last / 3).max(2);
+        let is_due =
+            self.readings[last].1.get(Counter::WarpInstructions) >= whole / SCATTERED_SHARE;
+        let is_near_mean =
+            |from| differ_by(self.rate(from, from + 1), self.rate(first, last)) < SCATTER_TOLERANCE;
+        (is_due && last >= first + 3 && (first..last).all(is_near_mean)).then_some(first)
+    }
+
+    fn may_drift(&self, span: &Stats) -> bool {
+        let hits = span.get(Counter::L2ReadHits) as f64 / span.get(Counter::L2ReadSectors) as f64;
+        (MIXED_READS..1.0 - MIXED_READS).contains(&hits)
+            && !self.is_light(span.get(Counter::DramReadBytes) as f64, span)
+    }
+
+    /// Whether DRAM has time to spare if it moves so many bytes in a span.
+    fn is_light(&self, bytes: f64, span: &Stats) -> bool {
+        let seconds = Metric::Seconds.of(span, self.config).unwrap_or_default();
+        bytes < LIGHT_DRAM_LOAD * self.config.dram_bytes_per_second() * seconds
     }
 
     /// An L2 that is still filling absorbs writes, which later reach DRAM.
@@ -92,28 +138,32 @@ impl<'a> Waves<'a> {
         };
         let size = self.config.l2.size.0 as f64;
         let by_the_end = allocated(&span.scaled(whole, span.get(Counter::WarpInstructions)));
-        let seconds = Metric::Seconds.of(span, self.config).unwrap_or_default();
         allocated(before) >= L2_TURNOVER * size
             || by_the_end < size / f64::from(self.config.l2.partitions) / L2_TURNOVER
-            || allocated(span) < LIGHT_DRAM_LOAD * self.config.dram_bytes_per_second() * seconds
+            || self.is_light(allocated(span), span)
     }
 
     /// How many blocks from `next` on are like those from `from` up to it, in whole waves.
     fn blocks_alike(&self, from: u64, next: u64) -> u64 {
         let mean = |start: u64, blocks: u64| {
-            self.survey.steps(start..start + blocks) as f64 / blocks as f64
+            let Work { steps, addresses } = self.survey.work(start..start + blocks);
+            [steps, addresses].map(|total| total as f64 / blocks as f64)
         };
         let (measured, waves) =
             (mean(from, next - from), self.survey.blocks().saturating_sub(next) / self.wave);
         let starts = (0..waves).map(|wave| next + wave * self.wave);
         // The counted blocks of one wave are too few to tell a change from chance.
         let span = |start: u64| (next - from).min(self.survey.blocks() - start);
-        let alike = starts
-            .take_while(|&start| differ_by(measured, mean(start, span(start))) < LENGTH_TOLERANCE);
+        let alike = starts.take_while(|&start| {
+            measured
+                .into_iter()
+                .zip(mean(start, span(start)))
+                .all(|(a, b)| differ_by(a, b) < WORK_TOLERANCE)
+        });
         alike.count() as u64 * self.wave
     }
 }
 
 fn differ_by(a: f64, b: f64) -> f64 {
-    (a - b).abs() / a.max(b)
+    if a == b { 0.0 } else { (a - b).abs() / a.max(b) }
 }

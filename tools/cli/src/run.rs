@@ -27,7 +27,7 @@ pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
 
     let progress = Progress::new(input.numbers.len(), quiet);
     let mut options = input.options.clone();
-    options.results = !args.sample && !args.no_results;
+    (options.results, options.twins) = (!args.sample && !args.no_results, args.sample);
     let mut launches = input.workload.start(&input.numbers, options)?;
     let pool = args.input.threads.pool()?;
     let first =
@@ -42,9 +42,6 @@ pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
     let mut runner = Runner {
         args,
         input: &input,
-        surveyed: (args.sample && input.is_executed())
-            .then(|| input.start(&input.numbers))
-            .transpose()?,
         gpu: Gpu::new(&config, host),
         progress,
         report: RunReport::new(config, input.numbers.len(), input.workload.warnings()),
@@ -75,8 +72,6 @@ fn read(launches: &mut Launches<'_>) -> Result<Option<Ready>> {
 struct Runner<'a> {
     args: &'a RunArgs,
     input: &'a Opened<'a>,
-    /// A second pass through a launch file, for `--sample` to survey.
-    surveyed: Option<Launches<'a>>,
     gpu: Gpu,
     progress: Progress,
     report: RunReport,
@@ -108,7 +103,7 @@ impl Runner<'_> {
 
     fn simulate(
         &mut self,
-        Ready { number, path, copies, kernel, warnings, .. }: Ready,
+        Ready { number, path, copies, kernel, twin, warnings, .. }: Ready,
     ) -> Result<()> {
         let (launch, arch) = (kernel.launch.clone(), kernel.program.arch);
         let name = short_name(&launch.name);
@@ -123,7 +118,7 @@ impl Runner<'_> {
         let started = Instant::now();
         copies.iter().for_each(|&(address, bytes)| self.gpu.copy_from_host(address, bytes));
         let steps = kernel.steps.total_steps();
-        let twin = self.kernel_to_survey(number, steps)?;
+        let twin = twin.map_or_else(|| self.read_again(number, steps), |twin| Ok(Some(twin)))?;
         let steps = steps.filter(|_| twin.is_none());
         let progress = &mut |now: cyclewarp_sim::Progress| {
             let (done, all) = steps
@@ -148,16 +143,12 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// The same launch once more, if it is to be sampled.
-    fn kernel_to_survey(&mut self, number: usize, steps: Option<u64>) -> Result<Option<Kernel>> {
-        let ready = match &mut self.surveyed {
-            Some(launches) => launches.next(),
-            None if self.args.sample && steps.is_none_or(|steps| steps >= WORTH_SAMPLING) => {
-                self.input.start(&[number])?.next()
-            }
-            None => None,
-        };
-        Ok(ready.transpose()?.map(|ready| ready.kernel))
+    /// A recorded launch once more, if it is to be sampled.
+    fn read_again(&self, number: usize, steps: Option<u64>) -> Result<Option<Kernel>> {
+        if !self.args.sample || steps.is_some_and(|steps| steps < WORTH_SAMPLING) {
+            return Ok(None);
+        }
+        Ok(self.input.start(&[number])?.next().transpose()?.map(|ready| ready.kernel))
     }
 }
 
