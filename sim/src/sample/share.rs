@@ -102,3 +102,27 @@ impl StepSource for Filtered {
         Ok(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cyclewarp_configs::{Resolved, preset_names};
+
+    use super::*;
+
+    #[test]
+    fn a_share_of_any_preset_has_its_part_of_the_memory_system() {
+        for (name, sms) in preset_names().flat_map(|name| [(name, 1), (name, 7)]) {
+            let whole = Resolved::load(name, &[""; 0]).unwrap();
+            let [part, whole] = [&scaled(whole.config(), sms), whole.config()].map(|config| {
+                let GpuConfig { sm, l2, .. } = config;
+                let l2_bandwidth = f64::from(l2.slices) * l2.slice_bandwidth.0 as f64;
+                [config.dram_bytes_per_second(), l2.size.0 as f64, l2_bandwidth]
+                    .map(|all| all / f64::from(sm.count))
+            });
+            assert!(
+                (0..3).all(|n| (part[n] / whole[n] - 1.0).abs() < 0.04),
+                "{name} {sms}: {part:?} {whole:?}"
+            );
+        }
+    }
+}

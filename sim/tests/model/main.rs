@@ -4,6 +4,7 @@ mod chip;
 mod core;
 mod memory;
 mod properties;
+mod sampling;
 mod statistics;
 
 use std::ops::ControlFlow;

@@ -30,6 +30,17 @@ fn a_32_way_bank_conflict_is_counted_and_takes_31_more_cycles() {
 }
 
 #[test]
+fn wide_shared_loads_go_by_half_or_quarter_warps_unless_lanes_pair_up() {
+    let wavefronts = |size: u32, at: &str| {
+        run(&format!(".block 2, 16\nLDS.{size} R4, [R2] ; at={at}"), &[])
+            .get(Counter::SharedWavefronts)
+    };
+    let patterns = ["0", "16*tid.x", "16*tid.y", "16*lane wrap=64"];
+    assert_eq!(patterns.map(|at| wavefronts(128, at)), [2, 2, 2, 4]);
+    assert_eq!(["0", "8*tid.y", "8*lane wrap=32"].map(|at| wavefronts(64, at)), [1, 1, 2]);
+}
+
+#[test]
 fn an_unaligned_local_byte_is_a_normal_access() {
     let stats = run("LDL.U8 R4, [R1+0x1] ; at=1", &[]);
     assert_eq!([Counter::LocalLoadSectors, Counter::L1Accesses].map(|c| stats.get(c)), [4, 1]);

@@ -1,0 +1,6 @@
+//! Launch files and the examples, without NVIDIA's tools.
+
+mod examples;
+mod launch_files;
+mod mistakes;
+mod support;

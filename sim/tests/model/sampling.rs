@@ -1,0 +1,80 @@
+use std::ops::ControlFlow;
+
+use cyclewarp_isa::{Block, Kernel, SourceError, StepSource};
+use cyclewarp_sim::{Counter, KernelResult, Slot, Stall};
+
+use crate::{gpu, kernel};
+
+/// Blocks of 8 warps that stream memory and compute, `rounds` times each.
+fn script(blocks: u32, rounds: u32) -> String {
+    let arithmetic = "FFMA R8, R9, R10, R11\n".repeat(60);
+    format!(
+        ".grid {blocks}\n.block 256\ntop:
+         LDG.E R4, [R2.64] ; stall=2 write=SB0 at=0x1000_0000+4*gid+0x100_0000*visit
+         {arithmetic}FADD R5, R4, R4 ; wait=SB0
+         BRA top ; stall=5 taken={}",
+        rounds - 1
+    )
+}
+
+/// The launch in full, and sampled.
+fn both(kernel: impl Fn() -> Kernel) -> [KernelResult; 2] {
+    let (gpu, go_on) =
+        (gpu("a40", &["sm.count=4", "network.gpcs=1"]), &mut |_| ControlFlow::Continue(()));
+    let survey = gpu.survey(kernel(), go_on).unwrap();
+    [gpu.clone().run(kernel(), go_on), gpu.clone().run_sampled(kernel(), &survey, go_on)]
+        .map(Result::unwrap)
+}
+
+#[track_caller]
+fn assert_close([full, sampled]: &[KernelResult; 2]) {
+    for counter in [Counter::Cycles, Counter::WarpInstructions, Counter::DramReadBytes] {
+        let ratio = sampled.stats.get(counter) as f64 / full.stats.get(counter) as f64;
+        assert!((ratio - 1.0).abs() < 0.02, "{counter:?}: {ratio}");
+    }
+    assert_eq!(sampled.stats.get(Counter::Blocks), full.stats.get(Counter::Blocks));
+}
+
+#[test]
+fn a_steady_launch_is_estimated_from_a_part_and_its_figures_still_add_up() {
+    let results = both(|| kernel(&script(4010, 3)));
+    assert_close(&results);
+    let [full, KernelResult { stats, estimate, .. }] = results;
+    assert!(estimate.unwrap().warp_instructions < full.stats.get(Counter::WarpInstructions) / 2);
+    assert_eq!(
+        Slot::ALL.iter().map(|&slot| stats.get(slot)).sum::<u64>(),
+        16 * stats.get(Counter::Cycles)
+    );
+    assert_eq!(
+        Stall::ALL.iter().map(|&stall| stats.get(stall)).sum::<u64>(),
+        stats.get(Counter::WarpCycles)
+    );
+}
+
+#[test]
+fn a_small_launch_is_simulated_in_full() {
+    let [full, sampled] = both(|| kernel(&script(300, 2)));
+    assert_eq!(sampled, full);
+}
+
+/// The first blocks of one launch, and then the others of a second.
+struct Spliced([Box<dyn StepSource>; 2], u32);
+
+impl StepSource for Spliced {
+    fn next_block(&mut self) -> Result<Option<Block>, SourceError> {
+        let [first, second] = self.0.each_mut().map(|steps| steps.next_block());
+        Ok(first?.filter(|block| block.position.x < self.1).or(second?))
+    }
+}
+
+#[test]
+fn blocks_that_differ_from_the_measured_ones_are_simulated_too() {
+    let results = both(|| {
+        let scattered =
+            kernel(&script(3300, 2).replace("4*gid", "128*gid").replace("taken=1", "taken=0"));
+        let Kernel { launch, program, steps } = kernel(&script(3300, 2));
+        Kernel { launch, program, steps: Box::new(Spliced([steps, scattered.steps], 2900)) }
+    });
+    assert_close(&results);
+    assert!(results[1].estimate.is_some());
+}

@@ -1,0 +1,79 @@
+//! The command line, on kernels that it executes.
+
+mod common;
+
+use std::fs;
+
+use common::{failure, json, text};
+
+const EXAMPLES: [&str; 8] =
+    ["vecadd", "sgemm", "mma-gemm", "reduce", "stencil", "histogram", "bfs", "pointer-chase"];
+
+#[test]
+fn an_example_runs_the_code_of_the_chosen_gpu_and_says_that_its_result_is_right() {
+    let folder = tempfile::tempdir().unwrap();
+    let summary = text(folder.path(), "run example:sgemm:small --gpu rtx-4090");
+    for words in ["sm_89 code", "control-bits", "`c` matches the reference"] {
+        assert!(summary.contains(words), "{words}:\n{summary}");
+    }
+    assert!(failure(folder.path(), "run example:sgemm --gpu v100", 1).contains("sm_75"));
+}
+
+#[test]
+fn recording_and_replaying_gives_the_result_of_running_directly() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, gpu) in EXAMPLES.into_iter().zip(["t4", "a40", "h100-pcie"].into_iter().cycle()) {
+        let direct = json(folder.path(), &format!("run example:{name}:small --gpu {gpu}"));
+        text(folder.path(), &format!("convert example:{name}:small {name}.cwt --gpu {gpu}"));
+        assert!(json(folder.path(), &format!("run {name}.cwt --gpu {gpu}")) == direct, "{name}");
+    }
+}
+
+#[test]
+fn neither_threads_nor_leaving_out_the_results_change_a_counter() {
+    let folder = tempfile::tempdir().unwrap();
+    for input in ["bfs:small,vertices=30000", "histogram:small,words=200000", "sgemm:small,m=1024"]
+    {
+        let usual = json(folder.path(), &format!("run example:{input} --threads 1"));
+        for option in ["--threads 3", "--no-results", "--sample"] {
+            assert!(
+                json(folder.path(), &format!("run example:{input} {option}")) == usual,
+                "{input} {option}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_text_trace_joined_with_its_listing_gives_the_result_of_the_executor() {
+    let folder = tempfile::tempdir().unwrap();
+    let listing =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../exec/launch/kernels/sm_86/sgemm.sass");
+    fs::copy(listing, folder.path().join("sgemm.sass")).unwrap();
+    text(folder.path(), "convert example:sgemm:small trace");
+    let [direct, joined, inferred] = ["example:sgemm:small", "trace --sass sgemm.sass", "trace"]
+        .map(|input| json(folder.path(), &format!("run {input}"))["total"].take());
+    assert!(joined == direct && inferred != direct);
+    assert_eq!(inferred["thread_instructions"], direct["thread_instructions"]);
+}
+
+#[test]
+fn a_kernel_that_cannot_be_executed_or_goes_wrong_reports_no_cycles() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = "version = 1\ncode = 'k.sass'\ninstruction_limit = 5000\n[[launch]]\ngrid = 2\nblock = 32\n";
+    fs::write(folder.path().join("my.toml"), file).unwrap();
+    for (code, words) in [
+        ("FADD.FOO R0, R1, R2", "`.FOO`"),
+        ("STG.E [R2.64], R0", "block (0,0,0), warp 0, pc 0x0000"),
+        ("BRA 0x0", "instruction_limit"),
+    ] {
+        fs::write(
+            folder.path().join("k.sass"),
+            format!(".target sm_86\nFunction : k\n{code}\nEXIT\n"),
+        )
+        .unwrap();
+        let message = failure(folder.path(), "run my.toml --json out.json", 1);
+        assert!(message.contains("my.toml") && message.contains(words), "{message}");
+        assert!(!folder.path().join("out.json").exists());
+    }
+}
