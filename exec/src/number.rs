@@ -1,8 +1,6 @@
 //! Floating-point formats and rounding. Rust cannot change the host's rounding mode, so results
 //! are rounded to nearest and then moved by one place where the mode asks for it.
 
-use std::cmp::Ordering;
-
 use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Float8E4M3FN, Float8E5M2, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
@@ -25,23 +23,22 @@ pub(crate) enum Rounding {
 }
 
 impl Rounding {
-    /// Corrects the bits of the nearest value, given how its magnitude compares with the exact one.
+    /// Corrects the bits of the nearest value, given whether its magnitude is above or below the
+    /// exact one. It has no branch on the data, so that it vectorises.
     #[inline(always)]
-    fn correct(self, nearest: u64, magnitude: Option<Ordering>, is_negative: bool) -> u64 {
-        let grew = u64::from(magnitude == Some(Ordering::Greater));
-        let shrank = u64::from(magnitude == Some(Ordering::Less));
-        match (self, is_negative) {
-            (Self::Nearest, _) => nearest,
-            (Self::Odd, _) => nearest.wrapping_sub(grew) | grew | shrank,
-            (Self::Up, false) | (Self::Down, true) => nearest.wrapping_add(shrank),
-            _ => nearest.wrapping_sub(grew),
-        }
+    fn correct(self, nearest: u64, (grew, shrank): (bool, bool), is_negative: bool) -> u64 {
+        let is_outwards = (self == Self::Up) & !is_negative | (self == Self::Down) & is_negative;
+        let is_inwards = (self != Self::Nearest) & !is_outwards;
+        let moved = nearest
+            .wrapping_add((is_outwards & shrank).into())
+            .wrapping_sub((is_inwards & grew).into());
+        moved | u64::from((self == Self::Odd) & (grew | shrank))
     }
 
     #[inline(always)]
     fn correct_float(self, nearest: u32, value: f32, exact: f64) -> u32 {
-        let magnitude = f64::from(value).abs().partial_cmp(&exact.abs());
-        self.correct(nearest.into(), magnitude, exact < 0.0) as u32
+        let (own, wanted) = (f64::from(value).abs(), exact.abs());
+        self.correct(nearest.into(), (own > wanted, own < wanted), exact < 0.0) as u32
     }
 
     #[inline(always)]
@@ -52,8 +49,8 @@ impl Rounding {
 
     pub(crate) fn integer_to_double(self, exact: i128) -> f64 {
         let nearest = exact as f64;
-        let magnitude = (nearest as i128).abs().cmp(&exact.abs());
-        f64::from_bits(self.correct(nearest.to_bits(), Some(magnitude), exact < 0))
+        let (own, wanted) = ((nearest as i128).abs(), exact.abs());
+        f64::from_bits(self.correct(nearest.to_bits(), (own > wanted, own < wanted), exact < 0))
     }
 
     #[inline(always)]
@@ -75,7 +72,7 @@ impl Rounding {
         let part = sum - a;
         let error = (a - (sum - part)) + (b - part);
         let excess = if sum < 0.0 { error } else { -error };
-        f64::from_bits(Self::Odd.correct(sum.to_bits(), excess.partial_cmp(&0.0), false))
+        f64::from_bits(Self::Odd.correct(sum.to_bits(), (excess > 0.0, excess < 0.0), false))
     }
 
     /// `a * b + c`, or `a * b` alone, in software.

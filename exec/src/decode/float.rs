@@ -43,19 +43,48 @@ fn arithmetic<const N: usize>(
     exact: impl Fn(Rounding, [f64; N]) -> f64 + Send + Sync + 'static,
 ) {
     let (mode, flushes, saturates) = (d.rounding(), d.flag("FTZ"), d.flag("SAT"));
-    let value = move |bits| f32::from_bits(flush(bits, flushes));
-    let finish = move |x| [flush(single_bits(if saturates { saturate(x) } else { x }), flushes)];
-    match (mode, flushes || saturates) {
-        (Rounding::Nearest, false) => {
-            d.lanewise([to], from, move |from| [single_bits(nearest(from.map(f32::from_bits)))]);
-        }
-        (Rounding::Nearest, true) => {
-            d.lanewise([to], from, move |from| finish(nearest(from.map(value))))
-        }
-        _ => d.lanewise([to], from, move |from| {
-            finish(mode.to_single(exact(mode, from.map(|bits| value(bits).into()))))
-        }),
+    if mode != Rounding::Nearest {
+        d.lanewise(
+            [to],
+            from,
+            #[inline(always)]
+            move |from| {
+                let exact =
+                    exact(mode, each(from, |bits| f32::from_bits(flush(bits, flushes)).into()));
+                finish(mode.to_single(exact), flushes, saturates)
+            },
+        );
+    } else if flushes || saturates {
+        d.lanewise(
+            [to],
+            from,
+            #[inline(always)]
+            move |from| {
+                finish(
+                    nearest(each(from, |bits| f32::from_bits(flush(bits, flushes)))),
+                    flushes,
+                    saturates,
+                )
+            },
+        );
+    } else {
+        d.lanewise([to], from, move |from| [single_bits(nearest(each(from, f32::from_bits)))]);
     }
+}
+
+/// Like an array's `map`, which is not always inlined.
+#[inline(always)]
+fn each<T: Copy + Default, const N: usize>(from: [u32; N], value: impl Fn(u32) -> T) -> [T; N] {
+    let mut values = [T::default(); N];
+    for n in 0..N {
+        values[n] = value(from[n]);
+    }
+    values
+}
+
+#[inline(always)]
+fn finish(value: f32, flushes: bool, saturates: bool) -> [u32; 1] {
+    [flush(single_bits(if saturates { saturate(value) } else { value }), flushes)]
 }
 
 /// `DADD`, `DMUL` and `DFMA`.

@@ -71,9 +71,9 @@ impl StepSource for Spliced {
 fn blocks_that_differ_from_the_measured_ones_are_simulated_too() {
     let results = both(|| {
         let scattered =
-            kernel(&script(3300, 2).replace("4*gid", "128*gid").replace("taken=1", "taken=0"));
-        let Kernel { launch, program, steps } = kernel(&script(3300, 2));
-        Kernel { launch, program, steps: Box::new(Spliced([steps, scattered.steps], 2900)) }
+            kernel(&script(4000, 2).replace("4*gid", "128*gid").replace("taken=1", "taken=0"));
+        let Kernel { launch, program, steps } = kernel(&script(4000, 2));
+        Kernel { launch, program, steps: Box::new(Spliced([steps, scattered.steps], 3700)) }
     });
     assert_close(&results);
     assert!(results[1].estimate.is_some());

@@ -1,6 +1,8 @@
-//! `run`: simulates the launches of an input in order, reading the next while one runs.
+//! `run`: simulates the launches of an input in order, reading the next, or computing the
+//! results, while one runs.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
@@ -79,14 +81,13 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn run_all(&mut self, first: Ready, mut launches: Launches<'_>) -> Result<()> {
-        let mut next = Some(first);
-        while let Some(current) = next {
-            let (simulated, read) = rayon::join(|| self.simulate(current), || read(&mut launches));
-            simulated?;
-            next = read?;
+        let mut current = first;
+        while launches.len() > 0 {
+            let next = self.simulate_beside(current, || read(&mut launches))?;
+            current = next?.expect("a launch is left");
         }
         // Cycles of a launch that computed something wrong would mislead.
-        let finished = launches.finish().inspect_err(|_| {
+        let finished = self.simulate_beside(current, || launches.finish())?.inspect_err(|_| {
             if !self.input.is_stopped() {
                 self.report.kernels.clear();
             }
@@ -94,6 +95,20 @@ impl Runner<'_> {
         self.warn(finished.warnings);
         self.report.buffers = finished.notes;
         Ok(())
+    }
+
+    /// Does other work on another thread meanwhile or, without one, after a run that succeeded.
+    fn simulate_beside<T: Send>(
+        &mut self,
+        ready: Ready,
+        work: impl FnOnce() -> T + Send,
+    ) -> Result<T> {
+        let has_failed = AtomicBool::new(false);
+        let (simulated, done) = rayon::join(
+            || self.simulate(ready).inspect_err(|_| has_failed.store(true, Ordering::Relaxed)),
+            || (!has_failed.load(Ordering::Relaxed)).then(work),
+        );
+        simulated.map(|()| done.expect("nothing failed"))
     }
 
     fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {

@@ -24,7 +24,10 @@ fn a_result_that_differs_from_the_reference_is_an_error() {
     // The kernel works on whole tiles of 128 rows, so the last eight stay zero.
     let workload = Workload::open("example:sgemm:small,m=136".as_ref(), None).unwrap();
     let message = run(&workload).unwrap_err().to_string();
-    assert!(message.contains("element 16384 is 0.0"), "{message}");
+    assert!(
+        message.contains("differs from the reference") && message.contains("is 0.0,"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn each_mistake_is_named_at_its_line() {
         ("vecadd.sass", "none.sass", 2, "check the path"),
         ("vecadd.sass", "k.cu", 2, "tools/install-cuda-tools"),
         ("'f32'", "'f23'", 4, "f32"),
-        ("shape = 64", "shape = '64 / 0'", 4, "zero"),
+        ("shape = 64", "shape = '64 / 0'", 4, "has no value"),
         ("shape = 64", "shape = 64, min = 1", 4, "`min` goes with"),
         ("shape = 64", "shape = 64, save = 'vecadd.sass'", 4, "this file reads it"),
         ("'vecadd'", "'vecad'", 6, "vecadd"),
