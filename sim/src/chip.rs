@@ -49,7 +49,7 @@ impl<'a, P: Probe> Chip<'a, P> {
         observers: Observers<'a, P>,
     ) -> Self {
         let (dispatcher, memory) =
-            (Dispatcher::new(plan, steps), MemorySystem::new(plan.config, l2));
+            (Dispatcher::new(plan, steps), MemorySystem::new(plan.config, l2, options.parallel));
         let exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
         let window = options.window.map_or(exact, |cycles| exact.min(Cycles(cycles.get())));
         Self {
@@ -158,7 +158,7 @@ impl<'a, P: Probe> Chip<'a, P> {
         let config = &self.plan.config.sm;
         let unused_sub_cores =
             (u64::from(config.count) - self.sms.len() as u64) * u64::from(config.sub_cores);
-        let mut stats = self.memory.stats().clone();
+        let mut stats = self.memory.stats();
         stats.add(Counter::Cycles, end.0);
         stats.add(Slot::NoWarp, unused_sub_cores * end.0);
         self.sms.iter_mut().for_each(|sm| sm.add_stats(end, &mut stats));

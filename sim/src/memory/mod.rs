@@ -4,6 +4,7 @@
 //! request meets them. Every message that goes against that order takes at least one window.
 
 mod address_map;
+mod apart;
 mod dram;
 mod l1;
 mod l2;
@@ -25,32 +26,45 @@ pub(crate) use tags::Tags;
 
 use crate::{Cycle, Stats};
 use address_map::AddressMap;
+use apart::Apart;
 use dram::Channel;
 use l2::{Outgoing, Slice};
+use message::Transfer;
 use network::{Gpc, PartitionLink};
+
+/// With fewer requests in a window, handing it to other threads costs more than it saves.
+const PARALLEL_FROM_REQUESTS: u32 = 256;
 
 pub(crate) struct MemorySystem<'a> {
     map: AddressMap,
     gpcs: Vec<Gpc>,
-    slices: Vec<Slice<'a>>,
+    slices: Vec<Apart<Slice<'a>, Outgoing>>,
     /// One for each direction, or none.
     links: Vec<PartitionLink>,
-    channels: Vec<Channel>,
-    stats: Stats,
+    channels: Vec<Apart<Channel, Transfer>>,
+    link_stats: Stats,
+    may_use_threads: bool,
 }
 
 impl<'a> MemorySystem<'a> {
-    pub(crate) fn new(config: &GpuConfig, contents: &'a mut L2Contents) -> Self {
+    pub(crate) fn new(
+        config: &GpuConfig,
+        contents: &'a mut L2Contents,
+        may_use_threads: bool,
+    ) -> Self {
         let map = AddressMap::new(config);
         let links = if config.l2.partitions == 2 { 2 } else { 0 };
         let slices = contents.slices_mut().enumerate();
         Self {
             map,
             gpcs: (0..config.network.gpcs).map(|_| Gpc::new(config)).collect(),
-            slices: slices.map(|(id, tags)| Slice::new(config, map, id, tags)).collect(),
+            slices: slices
+                .map(|(id, tags)| Apart::new(Slice::new(config, map, id, tags)))
+                .collect(),
             links: (0..links).map(|_| PartitionLink::new(config)).collect(),
-            channels: (0..config.dram.channels).map(|_| Channel::new(config)).collect(),
-            stats: Stats::default(),
+            channels: (0..config.dram.channels).map(|_| Apart::new(Channel::new(config))).collect(),
+            link_stats: Stats::default(),
+            may_use_threads,
         }
     }
 
@@ -68,9 +82,9 @@ impl<'a> MemorySystem<'a> {
     }
 
     fn next_event_beyond_network(&self) -> Cycle {
-        let slices = self.slices.iter().map(Slice::next_event);
+        let slices = self.slices.iter().map(|slice| slice.next_event());
         let links = self.links.iter().map(|link| link.inbox.next_arrival());
-        let channels = self.channels.iter().map(Channel::next_event);
+        let channels = self.channels.iter().map(|channel| channel.next_event());
         slices.chain(links).chain(channels).fold(Cycle::NEVER, Cycle::min)
     }
 
@@ -78,9 +92,11 @@ impl<'a> MemorySystem<'a> {
     /// round trip of that. So L2 runs ahead of the SMs by the network's latency.
     pub(crate) fn run(&mut self, sent_before: Cycle, mut reply: impl FnMut(Cycle, Request)) {
         let Self { map, gpcs, slices, .. } = self;
+        let mut requests = 0;
         for (id, gpc) in gpcs.iter_mut().enumerate() {
             let partition = map.partition_of_gpc(id);
             gpc.forward_requests(sent_before, |arrival, request| {
+                requests += 1;
                 slices[map.slice_of(request.access.line, partition)]
                     .deliver_request(arrival, id, request);
             });
@@ -91,15 +107,21 @@ impl<'a> MemorySystem<'a> {
         let mut now = self.next_event_beyond_network();
         while now < end {
             now = end.min(now + window);
-            self.run_beyond_network(now);
+            self.run_beyond_network(
+                now,
+                self.may_use_threads && requests >= PARALLEL_FROM_REQUESTS,
+            );
         }
         self.gpcs.iter_mut().for_each(|gpc| gpc.forward_replies(end, &mut reply));
     }
 
-    fn run_beyond_network(&mut self, end: Cycle) {
-        let Self { map, gpcs, slices, links, channels, stats } = self;
-        for (id, slice) in slices.iter_mut().enumerate() {
-            slice.run_until(end, stats, &mut |at, message| match message {
+    fn run_beyond_network(&mut self, end: Cycle, in_parallel: bool) {
+        let Self { map, gpcs, slices, links, channels, link_stats, .. } = self;
+        Apart::run_all(slices, in_parallel, |slice, stats, sent| {
+            slice.run_until(end, stats, &mut |at, message| sent.push((at, message)));
+        });
+        for (id, at, message) in Apart::take_sent(slices) {
+            match message {
                 Outgoing::Sm(request) => {
                     gpcs[map.gpc_of(request.sm)].replies.deliver(at, id, request)
                 }
@@ -109,24 +131,28 @@ impl<'a> MemorySystem<'a> {
                 Outgoing::Dram(channel, transfer) => {
                     channels[channel].inbox.deliver(at, id, transfer)
                 }
-            });
+            }
         }
         // The link counts as one more sender after the channels.
         let link_sender = channels.len();
         for (from, link) in links.iter_mut().enumerate() {
-            link.run_until(end, stats, |arrival, crossing| {
+            link.run_until(end, link_stats, |arrival, crossing| {
                 let peer = map.slice_of(crossing.request.access.line, 1 - from);
                 slices[peer].deliver_crossing(arrival, link_sender, crossing);
             });
         }
-        for (id, channel) in channels.iter_mut().enumerate() {
-            channel.run_until(end, stats, |arrival, transfer| {
-                slices[usize::from(transfer.slice)].deliver_transfer(arrival, id, transfer);
-            });
+        Apart::run_all(channels, in_parallel, |channel, stats, sent| {
+            channel.run_until(end, stats, |arrival, transfer| sent.push((arrival, transfer)));
+        });
+        for (id, arrival, transfer) in Apart::take_sent(channels) {
+            slices[usize::from(transfer.slice)].deliver_transfer(arrival, id, transfer);
         }
     }
 
-    pub(crate) fn stats(&self) -> &Stats {
-        &self.stats
+    pub(crate) fn stats(&self) -> Stats {
+        let mut all = self.link_stats.clone();
+        self.slices.iter().for_each(|slice| all.merge(slice.stats()));
+        self.channels.iter().for_each(|channel| all.merge(channel.stats()));
+        all
     }
 }
