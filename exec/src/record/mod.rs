@@ -13,13 +13,20 @@ pub(crate) use backlog::{Backlog, WarpKey};
 
 use crate::grid::Grid;
 use crate::plan::Plan;
-use crate::slice::Scope;
+use crate::slice::{Scope, Slice};
 use crate::warp::{Identity, Pause, Surroundings, Warp};
 use crate::{Error, Result};
 use spill::Spill;
 
 pub(crate) fn kernel(plan: Plan) -> Kernel {
     let (plan, spill) = (Arc::new(plan), Arc::<Spill>::default());
+    let Slice { is_needed, scope, .. } = &plan.slice;
+    let needed = is_needed.iter().filter(|&&is_needed| is_needed).count();
+    tracing::debug!(
+        "`{}`: {needed} of {} instructions decide its steps, within a {scope:?}",
+        plan.launch.name,
+        is_needed.len()
+    );
     let ranks = 0..plan.launch.grid.volume();
     let whole = (plan.slice.scope == Scope::Grid).then(|| Team::new(&plan, ranks.clone(), &spill));
     Kernel {

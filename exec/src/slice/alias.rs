@@ -113,16 +113,18 @@ impl<'a> Aliases<'a> {
         if graph.edges(start).any(|edge| edge.target() == start) {
             return None;
         }
-        let mut buffers = Vec::new();
+        let (mut buffers, mut is_plain) = (Vec::new(), true);
         for node in Dfs::new(&flows, start).iter(&flows).skip(1) {
             let Some(op) = self.code.ops.get(node.index()) else { continue };
             if op.access().is_some() {
                 return None;
             }
+            is_plain &= op.reads.iter().all(|&(_, role)| role != Role::Index);
             let constants =
                 op.reads.iter().filter(|&&(slot, role)| slot.is_pooled() && role == Role::Data);
             buffers.extend(constants.filter_map(|(slot, _)| self.pointed_at[slot.index()]));
         }
-        (!buffers.is_empty()).then_some(buffers)
+        // A plain copy of a null argument reaches no buffer.
+        (is_plain || !buffers.is_empty()).then_some(buffers)
     }
 }

@@ -6,8 +6,9 @@
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
+use super::flow::Flow;
 use crate::code::Code;
-use crate::op::{Condition, Control, Effect, Jump, Op, Role, Taken};
+use crate::op::{Condition, Op, Role};
 use crate::registers::Slot;
 
 pub(crate) struct DefUse(pub(super) DiGraph<(), Role>);
@@ -15,16 +16,10 @@ pub(crate) struct DefUse(pub(super) DiGraph<(), Role>);
 /// A guard, with the position at which its predicate was last set in the basic block.
 type Guard = Option<(Condition, Option<usize>)>;
 
-#[derive(Default)]
-struct BasicBlock {
-    predecessors: Vec<usize>,
-    /// Each register's writers so far, in order.
-    writers: FxHashMap<Slot, Vec<(usize, Guard)>>,
-}
-
 struct Builder {
     graph: DiGraph<(), Role>,
-    blocks: Vec<BasicBlock>,
+    /// For each basic block, each register's writers so far, in order.
+    writers: Vec<FxHashMap<Slot, Vec<(usize, Guard)>>>,
     entries: FxHashMap<(usize, Slot), NodeIndex>,
     /// Entry nodes that have no edges yet.
     open: Vec<(usize, Slot)>,
@@ -33,19 +28,20 @@ struct Builder {
 impl DefUse {
     /// None if the code does not show where its jumps go.
     pub(crate) fn of(code: &Code) -> Option<Self> {
-        let (block_of, blocks) = basic_blocks(code)?;
+        let flow = Flow::of(code)?;
+        let writers = vec![FxHashMap::default(); flow.blocks()];
         let mut builder = Builder {
             graph: DiGraph::new(),
-            blocks,
+            writers,
             entries: FxHashMap::default(),
             open: Vec::new(),
         };
         code.ops.iter().for_each(|_| _ = builder.graph.add_node(()));
         for (position, op) in code.ops.iter().enumerate() {
-            builder.add(position, op, block_of[position]);
+            builder.add(position, op, flow.block_of[position]);
         }
         while let Some((block, slot)) = builder.open.pop() {
-            for predecessor in builder.blocks[block].predecessors.clone() {
+            for predecessor in flow.sources(block, slot) {
                 builder.link(
                     builder.entries[&(block, slot)],
                     (predecessor, slot),
@@ -60,7 +56,7 @@ impl DefUse {
 
 impl Builder {
     fn add(&mut self, position: usize, op: &Op, block: usize) {
-        let last_writer = |slot| Some(self.blocks[block].writers.get(&slot)?.last()?.0);
+        let last_writer = |slot| Some(self.writers[block].get(&slot)?.last()?.0);
         let guard = op.guard.map(|guard| (guard, last_writer(guard.predicate)));
         // Other lanes' values, and the guard itself, are read whatever the guard says.
         let reads_own_lanes =
@@ -74,7 +70,7 @@ impl Builder {
             );
         }
         for &slot in &op.writes {
-            self.blocks[block].writers.entry(slot).or_default().push((position, guard));
+            self.writers[block].entry(slot).or_default().push((position, guard));
         }
     }
 
@@ -85,7 +81,7 @@ impl Builder {
             (Condition { inverted: !own.inverted, ..own }, version)
         };
         let mut hiding = vec![None, guard];
-        for &(writer, own) in self.blocks[block].writers.get(&slot).into_iter().flatten().rev() {
+        for &(writer, own) in self.writers[block].get(&slot).into_iter().flatten().rev() {
             if own.is_none() || own.map(opposite) != guard {
                 self.graph.add_edge(reader, NodeIndex::new(writer), role);
             }
@@ -100,53 +96,4 @@ impl Builder {
         });
         self.graph.add_edge(reader, entry, role);
     }
-}
-
-/// The basic block of each instruction, and the blocks. Any return may go to after any call.
-fn basic_blocks(code: &Code) -> Option<(Vec<usize>, Vec<BasicBlock>)> {
-    let control = |op: &Op| match op.effect {
-        Some(Effect::Control(control)) => Some(control),
-        _ => None,
-    };
-    let is_call = |op: &Op| matches!(control(op), Some(Control::Branch { is_call: true, .. }));
-    let after_calls: Vec<_> =
-        (1..code.ops.len()).filter(|&at| is_call(&code.ops[at - 1])).collect();
-    let (mut jumps, mut falls_through) = (Vec::new(), Vec::new());
-    for (position, op) in code.ops.iter().enumerate() {
-        let (targets, always_leaves) = match control(op) {
-            Some(Control::Branch { target, when, .. }) => {
-                (vec![target as usize], matches!(when, Taken::Where(None)))
-            }
-            Some(Control::Jump { kind: Jump::Return, .. }) => (after_calls.clone(), true),
-            // This can only be one of the driver's functions, which return at once.
-            Some(Control::Jump { kind: Jump::Function(_), .. })
-                if code.layout.has_only_the_kernel() =>
-            {
-                (Vec::new(), false)
-            }
-            Some(Control::Jump { .. }) => return None,
-            Some(Control::Exit(None) | Control::Trap) => (Vec::new(), true),
-            _ => (Vec::new(), false),
-        };
-        jumps.extend(targets.into_iter().map(|target| (position, target)));
-        falls_through.push(!always_leaves || op.guard.is_some());
-    }
-
-    let mut leads = vec![false; code.ops.len() + 1];
-    for &(from, to) in &jumps {
-        (leads[from + 1], leads[to]) = (true, true);
-    }
-    let (mut block_of, mut blocks) = (vec![0], vec![BasicBlock::default()]);
-    for position in 1..code.ops.len() {
-        if leads[position] || !falls_through[position - 1] {
-            let predecessors =
-                falls_through[position - 1].then_some(blocks.len() - 1).into_iter().collect();
-            blocks.push(BasicBlock { predecessors, ..BasicBlock::default() });
-        }
-        block_of.push(blocks.len() - 1);
-    }
-    for (from, to) in jumps {
-        blocks[block_of[to]].predecessors.push(block_of[from]);
-    }
-    Some((block_of, blocks))
 }

@@ -3,6 +3,7 @@
 
 mod alias;
 mod def_use;
+mod flow;
 
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeRef};
@@ -84,5 +85,66 @@ impl Slice {
             slice.scope = slice.scope.max(written.overlap(written).unwrap_or(Scope::Warp));
         }
         slice
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Module;
+    use crate::op::Constant;
+
+    /// The positions of the needed instructions, and the scope. Each pointer argument is a buffer.
+    fn slice(code: &str) -> (Vec<usize>, Scope) {
+        let lines = code.split(';').map(str::trim).collect::<Vec<_>>().join("\n");
+        let module = Module::parse(&format!(".target sm_86\nFunction : k\n{lines}")).unwrap();
+        let code = Code::decode(&module, 0).unwrap();
+        let buffer = |constant: &Constant| match constant {
+            Constant::Bank { offset: offset @ 0x160.., .. } => Some(*offset as usize / 8),
+            _ => None,
+        };
+        let slice =
+            Slice::for_steps(&code, &code.slots.pool.iter().map(buffer).collect::<Vec<_>>());
+        ((0..code.ops.len()).filter(|&at| slice.is_needed[at]).collect(), slice.scope)
+    }
+
+    #[test]
+    fn a_register_is_needed_only_while_it_holds_an_address() {
+        let code = "S2R R0, SR_TID.X; LDS R0, [R0]; FADD R0, R0, R0; STS [RZ], R0; EXIT";
+        assert_eq!(slice(code), (vec![0], Scope::Warp));
+    }
+
+    #[test]
+    fn a_guarded_write_hides_earlier_ones_only_from_the_same_guard() {
+        let code = |guard| {
+            format!(
+                "LDS R0, [RZ]; ISETP.EQ.AND P0, PT, RZ, RZ, PT; @P0 MOV R0, 0x4; {guard} LDS R1, [R0]; EXIT"
+            )
+        };
+        assert_eq!(slice(&code("@P0")), (vec![1, 2], Scope::Warp));
+        assert_eq!(slice(&code("")), (vec![0, 1, 2], Scope::Block));
+    }
+
+    #[test]
+    fn blocks_run_together_only_if_a_steering_load_may_see_a_store() {
+        let code = |stored| {
+            format!(
+                "LDC.64 R2, c[0x0][0x160]; LDC.64 R4, c[0x0][{stored}]; LDG.E R0, [R2.64]; STG.E [R4.64], R9; LDS R0, [R0]; EXIT"
+            )
+        };
+        assert_eq!(slice(&code("0x168")), (vec![0, 1, 2], Scope::Warp));
+        assert_eq!(slice(&code("0x160")), (vec![0, 1, 2, 3], Scope::Grid));
+    }
+
+    #[test]
+    fn a_spilled_address_brings_only_its_own_store() {
+        let code = "MOV R1, c[0x0][0x28]; STL [R1+-0x4], R2; STL [R1+-0x8], R3; LDL R0, [R1+-0x8]; LDS R0, [R0]; EXIT";
+        assert_eq!(slice(code), (vec![0, 2, 3], Scope::Warp));
+    }
+
+    #[test]
+    fn a_value_does_not_flow_from_one_caller_of_a_subroutine_to_another() {
+        let code = "LDS R0, [RZ]; CALL.REL.NOINC 0x60; MOV R0, 0x4; CALL.REL.NOINC 0x60; LDS R0, [R0]; EXIT; RET.REL.NODEC R8 0x0";
+        assert_eq!(slice(code), (vec![2], Scope::Warp));
     }
 }

@@ -15,6 +15,8 @@ use crate::{Counter, Metric, SimError, Stats};
 const LEAST_INSTRUCTIONS: u64 = 2_000_000;
 /// Nor before this share of the launch, unless that is more than so many instructions.
 const LEAST_SHARE: (u64, u64) = (16, 50_000_000);
+/// Fewer waves than this are not worth the error of leaving them out.
+const FEWEST_SKIPPED_WAVES: u64 = 2;
 /// Two spans are steady if their rates differ by less than this.
 const RATE_TOLERANCE: f64 = 0.01;
 /// Blocks end in bursts, so single waves scatter, and may never agree that well. From this share of
@@ -62,7 +64,7 @@ impl<'a> Waves<'a> {
             let Some((from, steady)) = self.steady_span() else { continue };
             let next = chip.dispatcher().dispatched() + self.skipped_blocks;
             let blocks = self.blocks_alike(from, next);
-            if blocks > 0 {
+            if blocks >= FEWEST_SKIPPED_WAVES * self.wave {
                 chip.dispatcher().skip(blocks).map_err(SimError::Source)?;
                 let steps = self.survey.work(next..next + blocks).steps;
                 skipped.merge(&steady.scaled(steps, steady.get(Counter::WarpInstructions)));
