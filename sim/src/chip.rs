@@ -16,8 +16,9 @@ use crate::plan::Plan;
 use crate::sm::Sm;
 use crate::{Counter, Cycle, Deadlock, HostOptions, Probe, Progress, SimError, Slot, SmId, Stats};
 
-/// With fewer instructions in a window, handing it to other threads costs more than it saves.
-const PARALLEL_FROM_INSTRUCTIONS: u64 = 512;
+/// With fewer instructions and L1 accesses in a window, handing it to other threads costs more
+/// than it saves.
+const PARALLEL_FROM_WORK: u64 = 1536;
 
 /// Those who watch a launch.
 pub(crate) struct Observers<'a, P> {
@@ -34,9 +35,9 @@ pub(crate) struct Chip<'a, P> {
     dispatcher: Dispatcher,
     memory: MemorySystem<'a>,
     observers: Observers<'a, P>,
-    /// The SMs have run up to here, and issued so many instructions.
+    /// The SMs have run up to here, and made so many instructions and L1 accesses.
     now: Cycle,
-    issued: u64,
+    work: u64,
     is_busy: bool,
 }
 
@@ -61,7 +62,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             memory,
             observers,
             now: Cycle(0),
-            issued: 0,
+            work: 0,
             is_busy: false,
         }
     }
@@ -117,9 +118,10 @@ impl<'a, P: Probe> Chip<'a, P> {
     }
 
     fn report_progress(&mut self) -> Result<(), SimError> {
-        let warp_instructions = self.sms.iter().map(Sm::warp_instructions).sum();
-        self.is_busy = warp_instructions - self.issued >= PARALLEL_FROM_INSTRUCTIONS;
-        self.issued = warp_instructions;
+        let total = |counter| self.sms.iter().map(|sm| sm.count(counter)).sum::<u64>();
+        let warp_instructions = total(Counter::WarpInstructions);
+        let work = warp_instructions + total(Counter::L1Accesses);
+        (self.is_busy, self.work) = (work - self.work >= PARALLEL_FROM_WORK, work);
         let progress =
             Progress { cycle: self.now, warp_instructions, blocks: self.dispatcher.blocks_done() };
         (self.observers.progress)(progress).continue_value().ok_or(SimError::Interrupted)

@@ -145,7 +145,7 @@ impl<'a, P: Probe> Sm<'a, P> {
     }
 
     /// Asks the host to load the state that a window up to `end` will use.
-    pub(crate) fn warm(&self, end: Cycle) {
+    fn warm(&self, end: Cycle) {
         if self.next_event < end {
             warm(self);
             warm(&self.sub_cores[..]);
@@ -225,8 +225,8 @@ impl<'a, P: Probe> Sm<'a, P> {
         self.next_event
     }
 
-    pub(crate) fn warp_instructions(&self) -> u64 {
-        self.shared.stats.get(Counter::WarpInstructions)
+    pub(crate) fn count(&self, counter: Counter) -> u64 {
+        self.shared.stats.get(counter)
     }
 
     pub(crate) fn last_issue(&self) -> Cycle {

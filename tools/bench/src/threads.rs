@@ -8,7 +8,7 @@ use crate::table::heading;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Anything that `run` takes
-    #[arg(default_values = ["example:sgemm:m=4096,n=4096,k=128", "example:vecadd", "example:sgemm:small", "example:pointer-chase"])]
+    #[arg(default_values = ["example:sgemm:large", "example:vecadd", "example:sgemm:small", "example:pointer-chase"])]
     inputs: Vec<String>,
     #[arg(long, value_name = "NAME|FILE", default_value = "rtx-a6000")]
     gpu: String,
