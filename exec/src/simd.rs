@@ -22,7 +22,6 @@ pub(crate) fn action<F: Fn(&mut Registers<'_>, u32) + Send + Sync + 'static>(bod
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
         #[target_feature(enable = "avx2,fma,bmi1")]
-        #[expect(clippy::redundant_closure, reason = "this closure is what has the features")]
         fn with_avx2<F: Fn(&mut Registers<'_>, u32) + Send + Sync + 'static>(body: F) -> Action {
             Arc::new(move |registers, mask| body(registers, mask))
         }

@@ -178,7 +178,6 @@ impl<'a> Decoder<'a> {
         let extra_lanes = self.extra_lanes();
         self.op.actions.push(simd::action(
             #[inline(always)]
-            #[expect(clippy::needless_range_loop, reason = "plain loops are always inlined")]
             move |registers: &mut Registers<'_>, mask| {
                 let mut sources = [registers.get(from[0]); N];
                 for n in 1..N {
