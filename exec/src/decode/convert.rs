@@ -148,8 +148,8 @@ pub(super) fn float_to_float(d: &mut Decoder<'_>) -> Decoded {
 }
 
 /// `F2FP[.BF16].PACK_AB d, a, b` puts a in the high half. For 8-bit floats,
-/// `.PACK_AB_MERGE_C d, a, b, c` puts a and b below the low half of c, and `.UNPACK_B d, a`
-/// widens two to half precision.
+/// `.PACK_AB_MERGE_C d, a, b, c` puts a and b below the low half of c, `.UNPACK_B_MERGE_C d, b, c`
+/// does that with the halves of b, and `.UNPACK_B d, a` widens two to half precision.
 pub(super) fn pack_floats(d: &mut Decoder<'_>) -> Decoded {
     d.ignore("F16 F32");
     let to = [d.result()?];
@@ -165,7 +165,12 @@ pub(super) fn pack_floats(d: &mut Decoder<'_>) -> Decoded {
         d.lanewise(to, from, move |[a, b]| [narrow(a) << 16 | narrow(b)]);
         return Ok(());
     };
-    if d.required(&[("UNPACK_B", true), ("PACK_AB_MERGE_C", false)])? {
+    if d.flag("UNPACK_B_MERGE_C") {
+        d.required(&[("SATFINITE", ())])?;
+        let narrow = move |bits| quarter.bits(Half::F16.value(bits));
+        let from = [d.halves(Half::F16)?, d.part("")?.0];
+        d.lanewise(to, from, move |[b, c]| [c << 16 | narrow(b >> 16) << 8 | narrow(b)]);
+    } else if d.required(&[("UNPACK_B", true), ("PACK_AB_MERGE_C", false)])? {
         let widen = move |bits| Half::F16.bits(quarter.value(bits).into(), Rounding::Nearest);
         let (from, _) = d.part("")?;
         d.lanewise(to, [from], move |[a]| [widen(a >> 8) << 16 | widen(a)]);

@@ -35,10 +35,9 @@ pub(super) fn add3(d: &mut Decoder<'_>) -> Decoded {
 pub(super) fn add(d: &mut Decoder<'_>) -> Decoded {
     let to = d.result()?;
     if d.flag("16x2") {
-        let ([a], [b]) = (d.sources(1, Role::Data)?, d.sources(1, Role::Data)?);
-        d.lanewise([to], [a, b], |[a, b]| {
-            [a.wrapping_add(b) & 0xffff | (a >> 16).wrapping_add(b >> 16) << 16]
-        });
+        let ((a, sa), (b, sb)) = (d.term(Role::Data)?, d.term(Role::Data)?);
+        let half = move |a: u32, b: u32| (sa.apply(a) + sb.apply(b)) as u32 & 0xffff;
+        d.lanewise([to], [a, b], move |[a, b]| [half(a >> 16, b >> 16) << 16 | half(a, b)]);
     } else {
         let from = d.integers()?;
         d.lanewise([to], from, |[a, b]| [a.wrapping_add(b)]);

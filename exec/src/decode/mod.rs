@@ -101,6 +101,9 @@ fn rule(line: &Line) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
             special::ordering
         }
 
+        // They order a launch after the one before it, and launches never overlap.
+        ACQBULK | PREEXIT => special::ordering,
+
         BRA => control::branch,
         CALL | RET | BRX | BRXU => control::jump,
         LEPC => control::own_address,

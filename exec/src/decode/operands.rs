@@ -241,7 +241,7 @@ impl<'a> Decoder<'a> {
 
     /// Two 16-bit floats. As an immediate they are two operands, the high half first.
     pub(super) fn halves(&mut self, format: Half) -> Decoded<Slot> {
-        let operand = self.take("-|", &["H0_H0", "H1_H1", "H1_H0"])?;
+        let operand = self.take("-|", &["H0_H0", "H1_H1", "H1_H0", "H0_NH1"])?;
         if let OperandKind::Float(high) = operand.kind {
             let OperandKind::Float(low) = self.take("", &[])?.kind else {
                 return self.refuse("is not the second half of an immediate");
@@ -252,6 +252,9 @@ impl<'a> Decoder<'a> {
         }
         let slot = self.word(operand, 0, Role::Data)?;
         let slot = self.signed(slot, operand, 0x8000_8000);
+        if operand.has_suffix("H0_NH1") {
+            return Ok(self.derived(slot, |x| x ^ 1 << 31));
+        }
         let chosen = ["H0_H0", "H1_H1"].iter().position(|suffix| operand.has_suffix(suffix));
         let Some(half) = chosen else { return Ok(slot) };
         let to = if slot.is_pooled() || slot.index() > Slot::TEMPORARIES {

@@ -56,6 +56,7 @@ CASE(max3, __vimax3_s32(a, b, c))
 CASE(add_max_relu, __viaddmax_s32_relu(a, b, c))
 CASE(half_minimum, __vminu2(a, b))
 CASE(half_add, __vadd2(a, b))
+CASE(half_subtract, __vsub2(a, b))
 CASE(half_add_min, __viaddmin_s16x2(a, b, c))
 END
 

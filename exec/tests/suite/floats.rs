@@ -1,7 +1,7 @@
 //! Directed rounding and 16-bit arithmetic are checked against LLVM's software floats.
 
 use rustc_apfloat::Round::{self, NearestTiesToEven, TowardNegative, TowardPositive, TowardZero};
-use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, StatusAnd};
 
 use crate::cases::{Expected, check, inputs, references};
@@ -128,6 +128,19 @@ where
     Single::from_bits((word as u32).into()).convert_r(round, &mut false).value
 }
 
+/// Two 8-bit floats, each the nearest finite one.
+fn quarters<F: Float>(halves: [Half; 2]) -> Expected
+where
+    Half: FloatConvert<F>,
+{
+    let byte = |half: Half| match half.convert(&mut false).value {
+        _ if half.is_nan() => 0x7f,
+        near if near.is_finite() => near.to_bits(),
+        _ => F::largest().to_bits() | u128::from(half.is_negative()) << 7,
+    };
+    Expected::Bits((byte(halves[1]) << 8 | byte(halves[0])) as u64)
+}
+
 const HALF_EDGES: [u64; 7] =
     [0, 0x8000_0000, 0x3c00_bc00, 0x0001_8001, 0x7bff_fbff, 0x7c00_fc00, 0x7fff_3f80];
 
@@ -148,6 +161,13 @@ fn halves() {
                 sum if sum > Half::ZERO => sum.min(number("1")),
                 _ => Half::ZERO,
             }),
+            complex => pair([
+                (-high[0]).mul_add(high[1], low[0].mul_add(low[1], low[2]).value).value,
+                high[0].mul_add(low[1], low[0].mul_add(high[1], high[2]).value).value,
+            ]),
+            to_e5m2 => quarters::<Float8E5M2>([low[0], high[0]]),
+            singles_to_e4m3 => quarters::<Float8E4M3FN>([low[0], high[0]]),
+            from_e4m3 => pair::<Half>([0, 8].map(|shift| Float8E4M3FN::from_bits((words[0] >> shift & 0xff).into()).convert(&mut false).value)),
             constants => pair([(low[0] + number("1.5")).value, (high[0] + number("-3")).value]),
             maximum => per_half(words, |[a, b, _]: [Half; 3]| extreme(a, b, false)),
             set => pair(holds(|a, b| a < b).map(|is_true| number(if is_true { "1" } else { "0" }))),

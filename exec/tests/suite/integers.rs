@@ -78,6 +78,7 @@ fn words() {
             add_max_relu => x.wrapping_add(y).max(z).max(0),
             half_minimum => per_half([a, b, c], |[a, b, _]| a.min(b)),
             half_add => per_half([a, b, c], |[a, b, _]| a.wrapping_add(b)),
+            half_subtract => per_half([a, b, c], |[a, b, _]| a.wrapping_sub(b)),
             half_add_min => per_half([a, b, c], |[a, b, c]| (a.wrapping_add(b) as i16).min(c as i16) as u16),
         }
     });

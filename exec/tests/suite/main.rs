@@ -3,6 +3,7 @@
 //! `CYCLEWARP_LISTINGS` names a folder of other builds to test instead; see `kernels/compile`.
 
 mod cases;
+mod edits;
 mod faults;
 mod floats;
 mod integers;

@@ -8,13 +8,14 @@ pub(crate) fn builds(source: &str) -> Vec<(String, Module)> {
     let committed = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/kernels");
     let root = std::env::var_os("CYCLEWARP_LISTINGS").map_or_else(committed, PathBuf::from);
     let folders = root.read_dir().unwrap().map(Result::unwrap);
-    let builds: Vec<_> = folders
+    let mut builds: Vec<_> = folders
         .filter_map(|folder| {
             let text =
                 std::fs::read_to_string(folder.path().join(format!("{source}.sass"))).ok()?;
             Some((folder.file_name().into_string().unwrap(), Module::parse(&text).unwrap()))
         })
         .collect();
+    builds.sort_by(|a, b| a.0.cmp(&b.0));
     assert!(!builds.is_empty(), "there is no listing of {source}");
     builds
 }
