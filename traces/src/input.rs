@@ -68,7 +68,7 @@ pub struct LoadOptions {
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { always_infer: false, sass: None, memory_budget: 8 << 20, stop: None }
+        Self { always_infer: false, sass: None, memory_budget: 4 << 20, stop: None }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cyclewarp_isa::{Chunk, Dim3, Kernel, Launch, Program, Step};
@@ -10,6 +11,9 @@ use super::decoder::Line;
 use crate::TraceError;
 use crate::lines::Lines;
 use crate::store::{Arena, Packer, RecordSink, Replay, Span, Track, Wire};
+
+/// Consecutive blocks share a page up to this size, which keeps the list of pages short.
+const PAGE_BYTES: usize = 32 << 10;
 
 /// A warp whose lines are being read.
 #[derive(Default)]
@@ -20,17 +24,25 @@ pub(super) struct OpenWarp {
 
 pub(super) struct Recorder {
     pub(super) packer: Packer<Arena>,
-    /// A page for each block, by rank: blocks can come in any order.
-    pages: BTreeMap<u64, Span>,
+    /// By the rank of their first block, with the rank after their last: blocks can come in any order.
+    pages: BTreeMap<u64, (u64, Span)>,
+    /// The page that is being filled, and its blocks.
+    open_page: Vec<u8>,
+    open_ranks: Range<u64>,
     /// Blocks with at least one step.
     pub(super) busy_blocks: u64,
-    scratch: Vec<u8>,
 }
 
 impl Recorder {
     pub(super) fn new(memory_budget: usize) -> Self {
         let packer = Packer::new(Arena::new(memory_budget));
-        Self { packer, pages: BTreeMap::new(), busy_blocks: 0, scratch: Vec::new() }
+        Self {
+            packer,
+            pages: BTreeMap::new(),
+            open_page: Vec::new(),
+            open_ranks: 0..0,
+            busy_blocks: 0,
+        }
     }
 
     /// Appends a line to a warp. More can be added to its step until the next call.
@@ -62,21 +74,34 @@ impl Recorder {
     }
 
     pub(super) fn has_block(&self, rank: u64) -> bool {
-        self.pages.contains_key(&rank)
+        let before = self.pages.range(..=rank).next_back();
+        self.open_ranks.contains(&rank) || before.is_some_and(|(_, &(end, _))| rank < end)
     }
 
     /// Leaves the tracks empty.
     pub(super) fn add_block(&mut self, rank: u64, warps: &mut [Track]) -> io::Result<()> {
         self.busy_blocks += u64::from(warps.iter().any(|track| !track.is_empty()));
-        self.scratch.clear();
-        self.packer.add_block(rank, warps, &mut self.scratch)?;
-        self.pages.insert(rank, self.packer.sink.append(&self.scratch)?);
+        if rank != self.open_ranks.end || self.open_page.len() >= PAGE_BYTES {
+            self.end_page()?;
+            self.open_ranks.start = rank;
+        }
+        self.open_ranks.end = rank + 1;
+        self.packer.add_block(rank, warps, &mut self.open_page)
+    }
+
+    fn end_page(&mut self) -> io::Result<()> {
+        if !self.open_page.is_empty() {
+            let span = self.packer.sink.append(&self.open_page)?;
+            self.pages.insert(self.open_ranks.start, (self.open_ranks.end, span));
+            self.open_page.clear();
+        }
         Ok(())
     }
 
-    pub(super) fn into_kernel(self, launch: Launch, program: Program) -> io::Result<Kernel> {
+    pub(super) fn into_kernel(mut self, launch: Launch, program: Program) -> io::Result<Kernel> {
+        self.end_page()?;
         let mut index = Vec::new();
-        self.packer.write_index(self.pages.into_values(), &mut index);
+        self.packer.write_index(self.pages.into_values().map(|(_, span)| span), &mut index);
         let mut arena = self.packer.sink;
         arena.flush()?;
         let kernel = Replay::kernel(launch, program, Arc::new(arena), &mut Wire(&index));
