@@ -85,7 +85,7 @@ pub struct Options {
     pub sms: u32,
     /// The blocks that an SM holds; None to estimate it from the kernel's resources.
     pub blocks_per_sm: Option<u32>,
-    /// Once this is set, [`Device::run`](crate::Device::run) gives up.
+    /// Once this is set, a [`Device`](crate::Device) gives up what it is running.
     pub stop: Option<Arc<AtomicBool>>,
 }
 

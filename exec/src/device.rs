@@ -1,7 +1,6 @@
 //! The device: memory that lasts from one launch to the next.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use cyclewarp_isa::Kernel;
 
@@ -9,7 +8,11 @@ use crate::grid::Grid;
 use crate::loader::Loaded;
 use crate::memory::Memory;
 use crate::plan::{Plan, Purpose};
+use crate::slice::Scope;
 use crate::{Buffer, Call, Error, Fill, Module, Options, Result, Summary, record};
+
+/// From so many blocks on, trying the first one alone costs little.
+const TRIAL_FROM_BLOCKS: u64 = 16;
 
 /// A GPU's memory, and the modules loaded into it. A clone costs little, and is independent.
 #[derive(Clone, Default)]
@@ -66,6 +69,10 @@ impl Device {
     /// Without, the buffers stay as they are.
     pub fn launch(&mut self, call: &Call, options: &Options) -> Result<Kernel> {
         let plan = self.plan(call, options, Purpose::Steps)?;
+        // Beside thousands of others, a warp in an endless loop would take a day to reach its limit.
+        if plan.slice.scope != Scope::Grid && plan.launch.grid.volume() >= TRIAL_FROM_BLOCKS {
+            Grid::run(&plan, 0..1, options)?;
+        }
         if options.results {
             self.run(call, options)?;
         }
@@ -76,12 +83,7 @@ impl Device {
     /// buffers are as they were before.
     pub fn run(&mut self, call: &Call, options: &Options) -> Result<Summary> {
         let plan = self.plan(call, options, Purpose::Results)?;
-        let mut grid = Grid::new(&plan, 0..plan.launch.grid.volume());
-        while grid.advance(&plan, None)? {
-            if options.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed)) {
-                return Err(Error::Interrupted);
-            }
-        }
+        let grid = Grid::run(&plan, 0..plan.launch.grid.volume(), options)?;
         self.memory = grid.written.map_or(plan.memory, Arc::new);
         Ok(Summary {
             warp_instructions: grid.executed,

@@ -3,12 +3,13 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
-use crate::Result;
 use crate::block::Block;
 use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::record::Backlog;
+use crate::{Error, Options, Result};
 
 pub(crate) struct Grid {
     /// The ranks of the blocks that have not started.
@@ -30,6 +31,17 @@ impl Grid {
             written: None,
             executed: 0,
         }
+    }
+
+    /// Runs these blocks to their end, recording nothing.
+    pub(crate) fn run(plan: &Plan, ranks: Range<u64>, options: &Options) -> Result<Self> {
+        let mut grid = Self::new(plan, ranks);
+        while grid.advance(plan, None)? {
+            if options.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+                return Err(Error::Interrupted);
+            }
+        }
+        Ok(grid)
     }
 
     /// Gives the next block its turn. False once all have ended.

@@ -48,6 +48,7 @@ pub(crate) struct Plan {
     pub(crate) sms: u32,
     pub(crate) resident_blocks: usize,
     pub(crate) instruction_limit: u64,
+    pub(crate) purpose: Purpose,
     pub(crate) slice: Slice,
     /// One for each instruction, and one for the end.
     strides: Vec<Stride>,
@@ -106,6 +107,7 @@ impl Plan {
             launch,
             memory,
             banks,
+            purpose,
             slice,
             strides,
             actions,

@@ -5,6 +5,7 @@ use cyclewarp_isa::Space;
 use super::addresses::{Addresses, Span};
 use crate::bank::{STACK_BYTES, STACK_TOP, constant_at};
 use crate::memory::Memory;
+use crate::plan::Purpose;
 use crate::registers::{LANES, lanes_of};
 use crate::warp::Surroundings;
 
@@ -208,7 +209,10 @@ impl Memories<'_, '_> {
                 plan.launch.name,
                 place()
             );
-            tracing::warn!("{warning}");
+            // A run returns it in its summary, and a step source has no such end.
+            if plan.purpose == Purpose::Steps {
+                tracing::warn!("{warning}");
+            }
             warning
         });
         Ok(Place::Void)

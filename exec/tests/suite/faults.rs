@@ -76,6 +76,17 @@ fn endless_loops_and_code_without_an_end_stop() {
 }
 
 #[test]
+fn a_large_grid_that_loops_for_ever_is_refused_before_its_first_step() {
+    let mut options = Options::default();
+    options.instruction_limit = 10_000;
+    let call = call(&written("BRA 0x0;"), "k", (100_000, 256), &[]);
+    assert_names(
+        &Device::default().launch(&call, &options).err().unwrap().to_string(),
+        &["endless loop"],
+    );
+}
+
+#[test]
 fn warps_at_different_barriers_are_a_deadlock() {
     let module = written("S2R R0, SR_TID.X; SHF.R.U32.HI R0, RZ, 0x5, R0; BAR.SYNC R0; EXIT;");
     let error =
