@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use cyclewarp_configs::{Resolved, default_preset};
+use cyclewarp_configs::{GpuConfig, Resolved, default_preset};
 use cyclewarp_isa::{ControlOrigin, Kernel, OpClass};
 use cyclewarp_launch::{Launches, Ready};
-use cyclewarp_sim::{Gpu, HostOptions};
+use cyclewarp_sim::{Gpu, HostOptions, KernelResult, Metric};
 
 use crate::Interrupted;
 use crate::args::{DependenceMode, RunArgs};
@@ -19,6 +19,8 @@ use crate::report::{Host, KernelRun, RunReport, grouped, short_name};
 
 /// A recorded launch with fewer steps than this is simulated sooner than it is read again to be surveyed.
 const WORTH_SAMPLING: u64 = 4_000_000;
+/// Above this share of its peak, DRAM is taken to limit a launch.
+const HEAVY_DRAM_LOAD: f64 = 0.5;
 
 pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
     let started = Instant::now();
@@ -154,6 +156,7 @@ impl Runner<'_> {
         };
         let result = result.map_err(|error| anyhow!("{place}: {error}"))?;
         tracing::debug!("simulated launch {number} in {:.3?}", started.elapsed());
+        self.warn(share_warning(&result, self.report.config.config(), &place));
         self.report.kernels.push(KernelRun { number, launch, arch, result });
         Ok(())
     }
@@ -165,6 +168,18 @@ impl Runner<'_> {
         }
         Ok(self.input.start(&[number])?.next().transpose()?.map(|ready| ready.kernel))
     }
+}
+
+/// Fewer SMs share less in L2, which only matters where DRAM is the limit.
+fn share_warning(result: &KernelResult, config: &GpuConfig, place: &str) -> Option<String> {
+    let sms = result.estimate?.sms;
+    let load = Metric::DramUtilization.of(&result.stats, config)?;
+    (sms < config.sm.count && load > HEAVY_DRAM_LOAD).then(|| {
+        format!(
+            "{place}: it was estimated on {sms} SMs and is limited by DRAM; if its blocks share \
+             data, the cycles can be a third too high. Run it without --sample to be sure"
+        )
+    })
 }
 
 fn texture_warning(kernel: &Kernel, place: &str) -> Option<String> {
