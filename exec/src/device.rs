@@ -28,12 +28,6 @@ impl Device {
         Arc::make_mut(&mut self.memory).allocate(name, bytes, fill).map_err(Error::Invalid)
     }
 
-    /// The first buffer that was given this name.
-    pub fn buffer(&self, name: &str) -> Option<Buffer> {
-        let mut regions = self.memory.regions.iter();
-        regions.find(|region| &*region.name == name).map(|region| region.buffer)
-    }
-
     /// Where a `__device__` or `__constant__` variable of a module lies.
     pub fn variable(&mut self, module: &Module, name: &str) -> Result<Buffer> {
         let loaded = self.load(module)?;

@@ -71,6 +71,12 @@ impl Chunk {
         self.steps = 0;
     }
 
+    /// How many steps it has.
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.steps.into()
+    }
+
     /// Whether it has no step.
     #[inline]
     pub fn is_empty(&self) -> bool {

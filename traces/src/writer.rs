@@ -63,7 +63,7 @@ impl TraceWriter {
     ) -> Result<Self, SourceError> {
         let mut steps = 0;
         let mut checkpoint = |chunk: &Chunk| {
-            steps += chunk.runs().iter().map(|run| u64::from(run.length)).sum::<u64>();
+            steps += chunk.steps();
             match progress(steps) {
                 ControlFlow::Continue(()) => Ok(()),
                 ControlFlow::Break(()) => {

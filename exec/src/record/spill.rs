@@ -52,14 +52,16 @@ impl Spill {
     }
 
     pub(super) fn take(&self, stored: Stored) -> Result<Chunk> {
-        let filed = match stored {
-            Stored::Held(_) => None,
-            Stored::Filed { offset, length } => Some(self.disk().read(offset, length)),
-        };
-        self.discard(&stored);
         match stored {
-            Stored::Held(chunk) => Ok(*chunk),
-            Stored::Filed { .. } => filed.expect("it was read above").map_err(failed),
+            Stored::Held(chunk) => {
+                self.held.fetch_sub(weight(&chunk), Ordering::Relaxed);
+                Ok(*chunk)
+            }
+            Stored::Filed { offset, length } => {
+                let mut disk = self.disk();
+                disk.wanted -= 1;
+                disk.read(offset, length).map_err(failed)
+            }
         }
     }
 

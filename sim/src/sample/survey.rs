@@ -39,10 +39,7 @@ impl Work {
     fn of(chunk: &Chunk) -> Self {
         let lanes =
             |access: &Access| chunk.patterns()[usize::from(access.pattern)].offsets().len() as u64;
-        Self {
-            steps: chunk.runs().iter().map(|run| u64::from(run.length)).sum(),
-            addresses: chunk.accesses().iter().map(lanes).sum(),
-        }
+        Self { steps: chunk.steps(), addresses: chunk.accesses().iter().map(lanes).sum() }
     }
 }
 

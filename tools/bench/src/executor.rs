@@ -65,7 +65,7 @@ fn record(device: &Device, call: &Call, slice: bool) -> Result<u64> {
                 if chunk.is_empty() {
                     break;
                 }
-                steps += chunk.runs().iter().map(|run| u64::from(run.length)).sum::<u64>();
+                steps += chunk.steps();
             }
         }
     }

@@ -40,7 +40,7 @@ impl<S: RecordSink> Packer<S> {
     /// Appends a chunk, if it has any step, to a warp.
     pub(crate) fn add_chunk(&mut self, chunk: &Chunk, track: &mut Track) -> io::Result<()> {
         if !chunk.is_empty() {
-            self.steps += chunk.runs().iter().map(|run| u64::from(run.length)).sum::<u64>();
+            self.steps += chunk.steps();
             codec::write_chunk(chunk, &mut self.patterns, &mut track.rest);
         }
         if track.rest.len() >= SEGMENT_BYTES { self.end_segment(track) } else { Ok(()) }
