@@ -67,10 +67,20 @@ fn check_units(config: &GpuConfig) -> Result<(), Conflict> {
 fn check_memory(GpuConfig { l1, l2, dram, .. }: &GpuConfig) -> Result<(), Conflict> {
     require(!l1.carve_outs.is_empty(), &["l1.carve_outs"], "give at least one size; it can be 0")?;
     require(
-        l1.size.0 >= l1.largest_carve_out().0 + u64::from(l1.ways) * LINE_BYTES,
-        &["l1.size", "l1.carve_outs", "l1.ways"],
-        "`l1.size` includes shared memory, so it must exceed the largest carve-out by at least \
+        l1.size.0 >= l1.largest_carve_out().0 + l1.reserved.0 + u64::from(l1.ways) * LINE_BYTES,
+        &["l1.size", "l1.carve_outs", "l1.reserved", "l1.ways"],
+        "`l1.size` includes shared memory, so it must exceed the largest carve-out and `l1.reserved` by at least \
          one set of L1; raise it, or drop the larger carve-outs",
+    )?;
+    require(
+        l1.tag_banks.is_power_of_two(),
+        &["l1.tag_banks"],
+        "the number of banks must be a power of two",
+    )?;
+    require(
+        2 * dram.refresh.0 <= dram.refresh_interval.0,
+        &["dram.refresh", "dram.refresh_interval"],
+        "a refresh can take half of its interval at most",
     )?;
     require(
         l2.sets() > 0,

@@ -3,7 +3,7 @@
 use cyclewarp_isa::Arch;
 use serde::{Deserialize, Deserializer, Serializer};
 
-use crate::{Bytes, Cycles, Frequency, LINE_BYTES, SmConfig, Time};
+use crate::{Bytes, ClusterConfig, Cycles, Frequency, LINE_BYTES, SmConfig, Time};
 
 section! {
     /// A GPU.
@@ -26,6 +26,8 @@ section! {
         pub l1: L1Config,
         /// The way from the SMs to L2.
         pub network: NetworkConfig,
+        /// The way between the blocks of a cluster, from sm_90 on.
+        pub cluster: ClusterConfig,
         /// The shared cache.
         pub l2: L2Config,
         /// Device memory.
@@ -102,6 +104,9 @@ section! {
         /// The sizes that shared memory can have. A launch takes the smallest that holds its resident blocks.
         #[schemars(inner(range(max = 67_108_864)))]
         pub carve_outs: Vec<Bytes>,
+        /// The part of the rest that holds no cached lines.
+        #[schemars(range(max = 1_048_576))]
+        pub reserved: Bytes,
         /// Shared memory that the driver adds to each block.
         #[schemars(range(max = 65_536))]
         pub shared_reserve: Bytes,
@@ -111,6 +116,12 @@ section! {
         /// Lines per set.
         #[schemars(range(min = 1, max = 1024))]
         pub ways: u32,
+        /// A fill evicts one of so many least recently used lines of its set, at random. 1 is true LRU.
+        #[schemars(range(min = 1, max = 1024))]
+        pub victims: u32,
+        /// Lines that it can look up per cycle, if they lie in different banks: a power of two.
+        #[schemars(range(min = 1, max = 8))]
+        pub tag_banks: u32,
         /// Lines that can be waiting for L2 at once.
         #[schemars(range(min = 1, max = 65_536))]
         pub misses: u32,
@@ -123,6 +134,9 @@ section! {
         /// Graphics processing clusters. SMs are dealt to them in turn, and they to the L2 partitions.
         #[schemars(range(min = 1, max = 256))]
         pub gpcs: u32,
+        /// The SMs after which each GPC is passed over in that dealing, unless all are full. It can be empty.
+        #[schemars(inner(range(min = 1, max = 4096)))]
+        pub gpc_sizes: Vec<u32>,
         /// Cycles from an SM to a slice, and again back.
         #[schemars(range(min = 1, max = 100_000))]
         pub latency: Cycles,
@@ -228,6 +242,12 @@ section! {
         /// The data bus idles this long between reads and writes.
         #[schemars(range(max = 10_000_000))]
         pub turnaround: Time,
+        /// tREFI: each bank is refreshed once in this time, one bank after another.
+        #[schemars(range(min = 100_000, max = 1_000_000_000))]
+        pub refresh_interval: Time,
+        /// How long that keeps the bank from being accessed.
+        #[schemars(range(max = 10_000_000))]
+        pub refresh: Time,
     }
 }
 

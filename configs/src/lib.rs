@@ -30,6 +30,7 @@ mod check;
 mod chip;
 mod error;
 mod execution;
+mod hopper;
 mod layers;
 mod memory_pipeline;
 mod presets;
@@ -44,6 +45,7 @@ pub use chip::{
 };
 pub use error::ConfigError;
 pub use execution::{OpTiming, OpsConfig, QueueConfig, QueuesConfig, TensorConfig, Unit};
+pub use hopper::{ClusterConfig, MbarrierConfig, TmaConfig, WarpgroupConfig};
 pub use memory_pipeline::{LoadTiming, MemoryPipelineConfig, StoreTiming};
 pub use presets::{ALIASES, default_preset, preset_names};
 pub use resolved::Resolved;

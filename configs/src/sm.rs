@@ -1,6 +1,9 @@
 //! The SM: its limits, front end, issue stage and register file.
 
-use crate::{Bytes, Cycles, MemoryPipelineConfig, OpsConfig, QueuesConfig, TensorConfig};
+use crate::{
+    Bytes, Cycles, MbarrierConfig, MemoryPipelineConfig, OpsConfig, QueuesConfig, TensorConfig,
+    TmaConfig, WarpgroupConfig,
+};
 
 section! {
     /// The streaming multiprocessors.
@@ -55,6 +58,12 @@ section! {
         pub barrier: BarrierConfig,
         /// Memory fences.
         pub fence: FenceConfig,
+        /// Warpgroup products, from sm_90 on.
+        pub warpgroup: WarpgroupConfig,
+        /// mbarriers, from sm_90 on.
+        pub mbarrier: MbarrierConfig,
+        /// The TMA unit, from sm_90 on.
+        pub tma: TmaConfig,
     }
 }
 
@@ -240,5 +249,8 @@ section! {
         /// At system scope.
         #[schemars(range(max = 1_000_000))]
         pub system: Cycles,
+        /// Cycles between the starts of one SM's fences that reach beyond it.
+        #[schemars(range(max = 100_000))]
+        pub interval: Cycles,
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The offsets were read from what compiled code loads for each built-in variable.
 
-use cyclewarp_isa::{Arch, Dim3};
+use cyclewarp_isa::{Arch, Dim3, Launch};
 
 use crate::Call;
 use crate::loader::BANK_BYTES;
@@ -30,7 +30,7 @@ pub(crate) fn constant_at(address: u64) -> Option<(u8, u64)> {
     Some(((offset / BANK_BYTES).try_into().ok()?, offset % BANK_BYTES))
 }
 
-pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
+pub(crate) fn bank_zero(call: &Call, launch: &Launch, sms: u32) -> Vec<u8> {
     let arch = call.module.arch();
     let usual_base = if arch >= Arch::SM90 { 0x210 } else { 0x160 };
     let base = call.info().parameter_base.map_or(usual_base, |base| base.min(u16::MAX.into()));
@@ -45,10 +45,16 @@ pub(crate) fn bank_zero(call: &Call, sms: u32) -> Vec<u8> {
     bank.put(0x10c, &sms.to_le_bytes());
     bank.put(0x114, &reserved_shared_bytes(arch).to_le_bytes());
     if arch >= Arch::SM90 {
-        // A cluster's size, the clusters in the grid, and the blocks in a cluster.
-        bank.put_size(0x144, Dim3::new(1, 1, 1));
-        bank.put_size(0x15c, call.shape.grid);
-        bank.put(0x188, &1u32.to_le_bytes());
+        // Whether there are clusters; their size and its reciprocals; how many; and their blocks.
+        let Dim3 { x, y, z } = launch.cluster;
+        // Code multiplies by these and truncates, so they must not be too small.
+        let reciprocal =
+            |size: u32| (1.0 / size as f32).to_bits() + u32::from(!size.is_power_of_two());
+        bank.put(0x140, &u32::from(launch.blocks_per_cluster() > 1).to_le_bytes());
+        bank.put_size(0x144, launch.cluster);
+        bank.put_size(0x150, Dim3::new(reciprocal(x), reciprocal(y), reciprocal(z)));
+        bank.put_size(0x15c, launch.clusters());
+        bank.put(0x188, &launch.blocks_per_cluster().to_le_bytes());
         bank.put(0x198, &(CONSTANT_WINDOW + u64::from(base)).to_le_bytes());
         bank.put(0xd0, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
     } else {

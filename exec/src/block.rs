@@ -1,9 +1,8 @@
-//! A block whose warps see each other's work: shared memory, barriers, and taking turns.
+//! A block's warps and barriers.
 
-use cyclewarp_isa::{Barrier, Chunk, LANES};
+use cyclewarp_isa::{Barrier, BarrierState, Chunk, Dim3, WarpgroupMma};
 
 use crate::Result;
-use crate::memory::Memory;
 use crate::op::Tally;
 use crate::plan::Plan;
 use crate::record::{Backlog, WarpKey};
@@ -13,38 +12,33 @@ use crate::warp::{Arrived, Identity, Pause, Surroundings, Warp};
 /// The instructions that each warp may execute in its block's turn.
 const QUANTUM: u64 = 1024;
 
-#[derive(Clone, Copy, Default)]
-struct BarrierState {
-    arrivals: u32,
-    /// The warps that complete it; None for all that have not exited.
-    expected: Option<u32>,
-    /// Bit n is set while warp n waits here.
-    waiting: u32,
-    /// For `BAR.RED`: how to count, and the threads for and against.
-    vote: Option<(Tally, u32, u32)>,
-}
+/// For `BAR.RED`: how to count, and the threads for and against.
+type Vote = Option<(Tally, u32, u32)>;
 
 pub(crate) struct Block {
+    pub(crate) position: Dim3,
+    /// In the grid.
     rank: u64,
     /// Each with the chunk that it is filling.
     warps: Vec<(Warp, Chunk)>,
-    shared: Vec<u8>,
-    barriers: [BarrierState; Barrier::COUNT],
-    /// Bit n is set until warp n ends.
+    barriers: [(BarrierState, Vote); Barrier::COUNT],
+    /// Bit n is set until warp n ends, and once it has had its quantum in this turn.
     live: u32,
+    spent: u32,
 }
 
 impl Block {
-    pub(crate) fn new(plan: &Plan, rank: u64) -> Self {
-        let (block, count) = (plan.launch.grid.position_of(rank), plan.launch.warps_per_block());
+    pub(crate) fn new(plan: &Plan, block: Dim3) -> Self {
+        let count = plan.launch.warps_per_block();
         Self {
-            rank,
+            position: block,
+            rank: plan.launch.grid.rank_of(block).expect("the block is in its grid"),
             warps: (0..count)
                 .map(|warp| (Warp::new(plan, Identity { block, warp }), Chunk::default()))
                 .collect(),
-            shared: vec![0; plan.shared_bytes as usize],
             barriers: Default::default(),
             live: u32::MAX >> (u32::BITS - count),
+            spent: 0,
         }
     }
 
@@ -52,49 +46,77 @@ impl Block {
         self.live == 0
     }
 
+    /// Whether a warp could go on in another turn.
+    pub(crate) fn has_spent(&self) -> bool {
+        self.spent != 0
+    }
+
     pub(crate) fn executed(&self) -> u64 {
         self.warps.iter().map(|(warp, _)| warp.executed).sum()
     }
 
-    /// Runs its warps in order, round and round, until each has had its quantum or waits for one
-    /// that has.
-    pub(crate) fn take_turn(
-        &mut self,
-        plan: &Plan,
-        written: &mut Option<Memory>,
-        mut backlog: Option<&mut Backlog>,
-    ) -> Result<()> {
+    /// The warps that have not ended, with their numbers.
+    pub(crate) fn live_warps(&self) -> impl Iterator<Item = (usize, &Warp)> {
+        members(self.live).map(|number| (number, &self.warps[number].0))
+    }
+
+    /// The barriers that warps wait at, each with those warps.
+    pub(crate) fn held(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.barriers
+            .iter()
+            .map(|(state, _)| state.waiting)
+            .enumerate()
+            .filter(|&(_, warps)| warps != 0)
+    }
+
+    pub(crate) fn start_turn(&mut self) {
         self.warps.iter_mut().for_each(|(warp, _)| warp.start_turn(QUANTUM));
-        let mut spent = 0;
-        loop {
-            let runnable = self.live & !self.waiting() & !spent;
-            if runnable == 0 {
-                return if spent != 0 || self.has_ended() {
-                    Ok(())
-                } else {
-                    Err(self.deadlock(plan))
-                };
+        self.spent = 0;
+    }
+
+    pub(crate) fn time_out_tests(&mut self) {
+        self.warps
+            .iter_mut()
+            .for_each(|(warp, _)| warp.progress.times_out = warp.progress.awaited.is_some());
+    }
+
+    /// Runs each warp that can, in order, until it pauses. False if none could.
+    pub(crate) fn run_round(
+        &mut self,
+        around: &mut Surroundings<'_>,
+        mut backlog: Option<&mut Backlog>,
+    ) -> Result<bool> {
+        let held = self.held().fold(0, |all, (_, warps)| all | warps);
+        let mut has_moved = false;
+        for number in members(self.live & !held & !self.spent) {
+            let before = self.warps[number].0.executed;
+            around.group_products = self.group_products(number);
+            match self.run_warp(number, around, backlog.as_deref_mut())? {
+                Pause::Barrier(arrived) => self.arrive(number, &arrived),
+                Pause::Ended => self.live &= !(1 << number),
+                Pause::TurnOver | Pause::ChunkFull => self.spent |= 1 << number,
+                Pause::Waiting if self.warps[number].0.executed == before => continue,
+                Pause::Waiting => {}
             }
-            for number in members(runnable) {
-                match self.run_warp(number, plan, written, backlog.as_deref_mut())? {
-                    Pause::Barrier(arrived) => self.arrive(number, &arrived),
-                    Pause::Ended => self.live &= !(1 << number),
-                    Pause::TurnOver | Pause::ChunkFull => spent |= 1 << number,
-                }
-                self.complete_barriers();
-            }
+            has_moved = true;
+            self.complete_barriers();
         }
+        Ok(has_moved)
+    }
+
+    fn group_products(&self, warp: usize) -> u64 {
+        let size = WarpgroupMma::WARPS as usize;
+        let group = self.live & ((1 << size) - 1) << (warp / size * size);
+        members(group).map(|number| self.warps[number].0.progress.products).min().unwrap_or(0)
     }
 
     fn run_warp(
         &mut self,
         number: usize,
-        plan: &Plan,
-        written: &mut Option<Memory>,
+        around: &mut Surroundings<'_>,
         backlog: Option<&mut Backlog>,
     ) -> Result<Pause> {
         let (warp, chunk) = &mut self.warps[number];
-        let around = &mut Surroundings { plan, shared: &mut self.shared, written };
         let key = WarpKey { block: self.rank, warp: number as u32 };
         let Some(backlog) = backlog.filter(|backlog| backlog.wants(key)) else {
             return warp.run(around, None);
@@ -110,30 +132,18 @@ impl Block {
         }
     }
 
-    fn waiting(&self) -> u32 {
-        self.barriers.iter().fold(0, |warps, barrier| warps | barrier.waiting)
-    }
-
     fn arrive(&mut self, warp: usize, &Arrived { barrier, waits, vote }: &Arrived) {
-        let state = &mut self.barriers[usize::from(barrier.id)];
-        state.arrivals += 1;
-        state.expected = barrier.threads.map(|threads| u32::from(threads) / LANES);
-        state.waiting |= u32::from(waits) << warp;
-        let (ayes, noes) = state.vote.map_or((0, 0), |(_, ayes, noes)| (ayes, noes));
-        state.vote =
-            vote.map(|(tally, own_ayes, own_noes)| (tally, ayes + own_ayes, noes + own_noes));
+        let (state, votes) = &mut self.barriers[usize::from(barrier.id)];
+        state.arrive(warp as u8, barrier, waits);
+        let (ayes, noes) = votes.map_or((0, 0), |(_, ayes, noes)| (ayes, noes));
+        *votes = vote.map(|(tally, own_ayes, own_noes)| (tally, ayes + own_ayes, noes + own_noes));
     }
 
-    /// An exit can complete a barrier, and none waits for warps that are gone.
     fn complete_barriers(&mut self) {
-        for state in self.barriers.iter_mut().filter(|state| state.arrivals > 0) {
-            let has_enough = state.arrivals >= state.expected.unwrap_or(self.live.count_ones());
-            if !has_enough && self.live & !state.waiting != 0 {
-                continue;
-            }
-            let BarrierState { waiting, vote, .. } = std::mem::take(state);
-            let Some((tally, ayes, noes)) = vote else { continue };
-            for warp in members(waiting) {
+        for (state, vote) in &mut self.barriers {
+            let Some(released) = state.complete(self.live) else { continue };
+            let Some((tally, ayes, noes)) = vote.take() else { continue };
+            for warp in members(released) {
                 self.warps[warp].0.vote = match tally {
                     Tally::Count => ayes,
                     Tally::All => (noes == 0).into(),
@@ -141,16 +151,5 @@ impl Block {
                 };
             }
         }
-    }
-
-    fn deadlock(&self, plan: &Plan) -> crate::Error {
-        let held = self.barriers.iter().enumerate().filter(|(_, state)| state.waiting != 0);
-        let each: Vec<_> = held
-            .map(|(id, state)| {
-                format!("warps {:?} at barrier {id}", members(state.waiting).collect::<Vec<_>>())
-            })
-            .collect();
-        let problem = format!("the block's warps wait for each other: {}", each.join(", "));
-        self.warps[self.live.trailing_zeros() as usize].0.fault(plan, problem)
     }
 }

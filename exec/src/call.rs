@@ -19,6 +19,8 @@ pub struct Call {
     pub dynamic_shared_bytes: u32,
     /// Registers per thread, in place of the module's figure.
     pub registers: Option<u32>,
+    /// Blocks in a cluster, for a kernel that is not compiled for one size.
+    pub cluster: Option<Dim3>,
     /// The CUDA stream.
     pub stream: u64,
     pub(crate) module: Module,
@@ -56,6 +58,7 @@ impl Call {
         Ok(Self {
             dynamic_shared_bytes: 0,
             registers: None,
+            cluster: None,
             stream: 0,
             module: module.clone(),
             kernel: module.position_of(kernel).expect("it is a kernel of the module"),

@@ -64,7 +64,7 @@ impl Device {
     pub fn launch(&mut self, call: &Call, options: &Options) -> Result<Kernel> {
         let plan = self.plan(call, options, Purpose::Steps)?;
         // Beside thousands of others, a warp in an endless loop would take a day to reach its limit.
-        if plan.slice.scope != Scope::Grid && plan.launch.grid.volume() >= TRIAL_FROM_BLOCKS {
+        if plan.slice.scope != Scope::Grid && plan.launch.clusters().volume() >= TRIAL_FROM_BLOCKS {
             Grid::run(&plan, 0..1, options)?;
         }
         if options.results {
@@ -77,7 +77,7 @@ impl Device {
     /// buffers are as they were before.
     pub fn run(&mut self, call: &Call, options: &Options) -> Result<Summary> {
         let plan = self.plan(call, options, Purpose::Results)?;
-        let grid = Grid::run(&plan, 0..plan.launch.grid.volume(), options)?;
+        let grid = Grid::run(&plan, 0..plan.launch.clusters().volume(), options)?;
         self.memory = grid.written.map_or(plan.memory, Arc::new);
         Ok(Summary {
             warp_instructions: grid.executed,

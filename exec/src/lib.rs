@@ -5,9 +5,11 @@
 //! simulator pulls them.
 
 mod access;
+mod asynchronous;
 mod bank;
 mod block;
 mod call;
+mod cluster;
 mod code;
 mod decode;
 mod device;
@@ -23,6 +25,7 @@ mod record;
 mod registers;
 mod simd;
 mod slice;
+mod tensor_map;
 mod warp;
 
 pub use call::{Call, Options, Summary};
@@ -30,3 +33,4 @@ pub use device::Device;
 pub use error::{Error, Result};
 pub use memory::{Buffer, Fill};
 pub use module::Module;
+pub use tensor_map::{Axis, Element, TensorMap};

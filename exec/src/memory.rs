@@ -173,6 +173,16 @@ impl Memory {
         (0..self.regions.len()).min_by_key(|&at| self.regions[at].distance(address))
     }
 
+    /// An address, and how it lies to the nearest buffer.
+    pub(crate) fn describe(&self, address: u64) -> String {
+        match self.nearest(address) {
+            Some(region) => {
+                format!("{address:#x}, which is {}", self.regions[region].describe(address))
+            }
+            None => format!("{address:#x}, and there is no buffer"),
+        }
+    }
+
     /// The region that an address is in, or just outside.
     pub(crate) fn near(&self, address: u64) -> Option<usize> {
         self.nearest(address).filter(|&at| self.regions[at].distance(address) <= SLACK_BYTES)

@@ -5,6 +5,7 @@ use std::ops::Range;
 use cyclewarp_isa::{Reference, Space};
 use smallvec::SmallVec;
 
+use crate::asynchronous::Asynchronous;
 use crate::registers::{Registers, Slot};
 use crate::simd::Action;
 
@@ -78,6 +79,13 @@ impl Op {
         !uses_stack && !jumps
     }
 
+    pub(crate) fn asynchronous(&self) -> Option<&Asynchronous> {
+        match &self.effect {
+            Some(Effect::Asynchronous(what)) => Some(what),
+            _ => None,
+        }
+    }
+
     pub(crate) fn access(&self) -> Option<&Access> {
         match &self.effect {
             Some(Effect::Access(access)) => Some(access),
@@ -96,6 +104,7 @@ pub(crate) enum Effect {
         lanes: u32,
     },
     Barrier(Arrival),
+    Asynchronous(Box<Asynchronous>),
     Control(Control),
 }
 
@@ -109,6 +118,7 @@ pub(crate) enum Special {
     LaneMask([bool; 3]),
     Warp,
     Sm,
+    ClusterRank,
     SharedBytes,
     /// From this bit up.
     Clock(u32),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use cyclewarp_isa::{Dim3, LANES, Launch};
+use cyclewarp_isa::{Arch, Dim3, LANES, Launch};
 
 use crate::bank::{LOCAL_WINDOW, SHARED_WINDOW, bank_zero, reserved_shared_bytes};
 use crate::code::Code;
@@ -46,7 +46,7 @@ pub(crate) struct Plan {
     /// With what the driver reserves.
     pub(crate) shared_bytes: u32,
     pub(crate) sms: u32,
-    pub(crate) resident_blocks: usize,
+    pub(crate) resident_clusters: usize,
     pub(crate) instruction_limit: u64,
     pub(crate) purpose: Purpose,
     pub(crate) slice: Slice,
@@ -66,7 +66,7 @@ impl Plan {
         purpose: Purpose,
     ) -> Result<Self> {
         let launch = launch_of(call, &code)?;
-        let mut banks = vec![(0, bank_zero(call, options.sms))];
+        let mut banks = vec![(0, bank_zero(call, &launch, options.sms))];
         banks.extend(loaded.banks(call.kernel, &memory));
         // With its neighbour, in case the two are a pointer.
         let pair_of = |constant: &Constant| match constant {
@@ -100,7 +100,8 @@ impl Plan {
             pool: pairs.iter().map(|&(pair, half)| Row::splat(split(pair)[half])).collect(),
             shared_bytes: (launch.shared_bytes + reserved).next_multiple_of(SHARED_GRANULE),
             sms: options.sms.max(1),
-            resident_blocks: options.sms.saturating_mul(per_sm).max(1) as usize,
+            resident_clusters: (options.sms.saturating_mul(per_sm) / launch.blocks_per_cluster())
+                .max(1) as usize,
             instruction_limit: options.instruction_limit,
             stray: OnceLock::new(),
             code,
@@ -151,9 +152,18 @@ fn bank_of(banks: &[(u8, Vec<u8>)], number: u8) -> &[u8] {
 
 fn launch_of(call: &Call, code: &Code) -> Result<Launch> {
     let (info, mut launch) = (call.info(), call.shape.clone());
-    if let Some(size) = info.cluster.filter(|size| size.volume() > 1) {
-        let reasons = vec![format!("it runs in clusters of {size}, which are not implemented")];
-        return Err(Error::Unsupported { kernel: launch.name, reasons });
+    if let Some(size) = call.cluster.or(info.cluster) {
+        let name = launch.name.clone();
+        let refuse = |why| Error::Invalid(format!("`{name}` cannot be launched: {why}"));
+        match (info.cluster, code.program.arch) {
+            (Some(own), _) if own != size => {
+                return Err(refuse(format!("it is compiled for clusters of {own}")));
+            }
+            (_, arch) if arch < Arch::SM90 && size.volume() > 1 => {
+                return Err(refuse(format!("clusters need sm_90, and its code is for {arch}")));
+            }
+            _ => launch.set_cluster(size).map_err(refuse)?,
+        }
     }
     launch.shared_bytes = info.shared_bytes.saturating_add(call.dynamic_shared_bytes);
     if launch.shared_bytes > MAX_SHARED_BYTES {

@@ -34,6 +34,7 @@ impl IssueDistances {
                 [Arch::SM80, Arch::SM90].contains(&self.0)
             }
             Fp32 | IntMultiply | Alu | Fp16 | Uniform | Branch | IssueOnly | Tensor => true,
+            OpClass::WarpgroupTensor => true,
             _ => false,
         }
     }

@@ -54,6 +54,8 @@ pub struct Launch {
     pub grid: Dim3,
     /// Threads in a block.
     pub block: Dim3,
+    /// Blocks in a cluster; [`set_cluster`](Self::set_cluster) checks it.
+    pub cluster: Dim3,
     /// Shared memory per block, static and dynamic, without what the driver reserves.
     pub shared_bytes: u32,
     /// Registers per thread.
@@ -69,8 +71,10 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// The size of the shared and the local window.
+    /// The size of the local window, and of each block's part of the shared one.
     pub const WINDOW_BYTES: u64 = 16 << 20;
+    /// The most blocks in a cluster.
+    pub const LARGEST_CLUSTER: usize = 16;
 
     /// A launch with no shared memory and 32 registers per thread, or a message if CUDA would
     /// refuse its shape.
@@ -88,6 +92,7 @@ impl Launch {
             name: name.into(),
             grid,
             block,
+            cluster: Dim3::new(1, 1, 1),
             shared_bytes: 0,
             registers: 32,
             stream: 0,
@@ -97,17 +102,64 @@ impl Launch {
         })
     }
 
+    /// Groups its blocks into clusters, or says why CUDA would refuse that.
+    pub fn set_cluster(&mut self, size: Dim3) -> Result<(), String> {
+        let (Dim3 { x, y, z }, most) = (self.grid, Self::LARGEST_CLUSTER);
+        if !(1..=most as u64).contains(&size.volume()) {
+            return Err(format!("a cluster must have 1 to {most} blocks, not {size}"));
+        }
+        if x % size.x != 0 || y % size.y != 0 || z % size.z != 0 {
+            return Err(format!("the grid {} must be a multiple of the cluster {size}", self.grid));
+        }
+        self.cluster = size;
+        Ok(())
+    }
+
+    /// Blocks in a cluster.
+    #[inline]
+    pub fn blocks_per_cluster(&self) -> u32 {
+        self.cluster.x * self.cluster.y * self.cluster.z
+    }
+
+    /// Clusters in the grid.
+    pub fn clusters(&self) -> Dim3 {
+        let (grid, size) = (self.grid, self.cluster);
+        Dim3::new(grid.x / size.x, grid.y / size.y, grid.z / size.z)
+    }
+
+    /// The number of a block's cluster, and the block's rank in it. Both count with x fastest.
+    pub fn place_in_cluster(&self, Dim3 { x, y, z }: Dim3) -> (u64, u8) {
+        let (size, clusters) = (self.cluster, self.clusters());
+        let row = u64::from(z / size.z) * u64::from(clusters.y) + u64::from(y / size.y);
+        let rank = (z % size.z * size.y + y % size.y) * size.x + x % size.x;
+        (row * u64::from(clusters.x) + u64::from(x / size.x), rank as u8)
+    }
+
+    /// The reverse of [`place_in_cluster`](Self::place_in_cluster).
+    pub fn block_of_cluster(&self, cluster: u64, rank: u8) -> Dim3 {
+        let (size, outer) = (self.cluster, self.clusters().position_of(cluster));
+        let inner = size.position_of(rank.into());
+        Dim3::new(
+            outer.x * size.x + inner.x,
+            outer.y * size.y + inner.y,
+            outer.z * size.z + inner.z,
+        )
+    }
+
     /// Warps in a block.
     pub fn warps_per_block(&self) -> u32 {
         self.block.volume().div_ceil(LANES.into()) as u32
     }
 
-    /// The space that a generic address points into, and the address within that space.
+    /// The space that a generic address points into, and the address within that space. A shared
+    /// one is a [`SharedAddress`](crate::SharedAddress).
     pub fn resolve_generic(&self, address: u64) -> (Space, u64) {
-        let within = |window: Option<u64>| {
-            address.checked_sub(window?).filter(|&offset| offset < Self::WINDOW_BYTES)
+        let within = |window: Option<u64>, parts: u32| {
+            let size = Self::WINDOW_BYTES * u64::from(parts);
+            address.checked_sub(window?).filter(|&offset| offset < size)
         };
-        match (within(self.shared_window), within(self.local_window)) {
+        match (within(self.shared_window, self.blocks_per_cluster()), within(self.local_window, 1))
+        {
             (Some(offset), _) => (Space::Shared, offset),
             (None, Some(offset)) => (Space::Local, offset),
             (None, None) => (Space::Global, address),

@@ -5,6 +5,8 @@
 //! files or GPU configs.
 
 mod arch;
+mod async_op;
+mod barrier;
 mod control;
 mod cubin;
 mod distance;
@@ -14,6 +16,7 @@ mod instruction;
 mod lanes;
 mod launch;
 mod listing;
+mod mbarrier;
 mod memory;
 mod mma;
 mod opcode;
@@ -25,8 +28,11 @@ mod resources;
 mod source;
 mod step;
 mod syntax;
+mod wgmma;
 
 pub use arch::Arch;
+pub use async_op::{AsyncOp, BulkCopy, CopyDirection, Rows, SharedAddress};
+pub use barrier::{Barrier, BarrierState};
 pub use control::{Control, CounterId, CounterSet};
 pub use cubin::{BinaryError, Cubin};
 pub use distance::{Dependence, IssueDistances};
@@ -36,6 +42,7 @@ pub use instruction::{CounterLimit, FenceScope, Instruction, Pc};
 pub use lanes::{LANES, LaneMask, LanePattern, PatternInterner};
 pub use launch::{Dim3, Launch};
 pub use listing::{Directive, Function, Listed, Listing, ListingError};
+pub use mbarrier::{Mbarrier, MbarrierChange, MbarrierUse};
 pub use memory::{AccessKind, MemoryAccess, Space};
 pub use mma::{Mma, MmaType};
 pub use opcode::{OpClass, Opcode};
@@ -45,4 +52,5 @@ pub use register::{Register, RegisterFile, RegisterSet};
 pub use register_use::{RegisterRange, RegisterUse};
 pub use resources::{AddressPart, Data, FunctionInfo, Parameter, Reference, Relocation, Symbol};
 pub use source::{Block, Kernel, SourceError, StepSource, WarpSteps};
-pub use step::{Access, Barrier, Chunk, Cursor, Run, Step};
+pub use step::{Access, Chunk, Cursor, Run, Step};
+pub use wgmma::WarpgroupMma;

@@ -41,10 +41,14 @@ pub enum OpClass {
     Texture,
     /// Loads, stores and atomics.
     Memory,
-    /// `LDGSTS` and the instruction that closes its groups.
+    /// `LDGSTS` and the instructions that close its groups.
     AsyncCopy,
-    /// Hopper's warpgroup, TMA, mbarrier and cluster instructions.
-    HopperAsync,
+    /// Matrix multiply-add by four warps together.
+    WarpgroupTensor,
+    /// Operations on mbarriers, and the stores that deliver bytes to one.
+    Mbarrier,
+    /// Commands to the TMA unit.
+    Tma,
 }
 
 impl OpClass {
@@ -134,7 +138,8 @@ opcodes! {
     Branch, Nothing, 90: ENDCOLLECTIVE;
 
     IssueOnly, Nothing, 60: NOP BAR DEPBAR MEMBAR NANOSLEEP PMTRIG RPCMOV SETCTAID SETLMEMBASE;
-    IssueOnly, Nothing, 90: FENCE CGAERRBAR ACQBULK PREEXIT;
+    IssueOnly, Nothing, 90: FENCE CGAERRBAR ACQBULK PREEXIT WARPGROUP WARPGROUPSET UCGABAR_ARV
+        UCGABAR_WAIT;
     IssueOnly, AllButLast, 60: VOTE;
     IssueOnly, Predicates, 90: ELECT;
 
@@ -153,6 +158,7 @@ opcodes! {
     ToUniform, Nothing, 60: ERRBAR;
     ToUniform, Register, 75: S2UR R2UR;
     ToUniform, Register, 80: REDUX;
+    ToUniform, Predicates, 90: USETMAXREG;
 
     Texture, Register, 60: TEX TEXS TLD TLDS TLD4 TLD4S TMML TXD TXQ SULD SUATOM;
     Texture, Nothing, 60: SUST SURED;
@@ -163,9 +169,10 @@ opcodes! {
     Memory, Nothing, 90: REDG STSM;
     AsyncCopy, Nothing, 80: LDGSTS LDGDEPBAR ARRIVES;
 
-    HopperAsync, Register, 90: HGMMA IGMMA QGMMA BGMMA SYNCS;
-    HopperAsync, Nothing, 90: WARPGROUP WARPGROUPSET UTMALDG UTMASTG UTMAPF UTMAREDG UTMACCTL
-        UTMACMDFLUSH UBLKCP UBLKPF UBLKRED UCGABAR_ARV UCGABAR_WAIT USETMAXREG STAS REDAS;
+    WarpgroupTensor, Register, 90: HGMMA IGMMA QGMMA BGMMA;
+    Mbarrier, Register, 90: SYNCS;
+    Mbarrier, Nothing, 90: STAS REDAS;
+    Tma, Nothing, 90: UTMALDG UTMASTG UTMAPF UTMAREDG UTMACCTL UTMACMDFLUSH UBLKCP UBLKPF UBLKRED;
 }
 
 impl Opcode {
@@ -177,6 +184,14 @@ impl Opcode {
     /// Whether its results are predicates alone, as with compares.
     pub fn writes_predicates(self) -> bool {
         self.outputs() == Outputs::Predicates
+    }
+
+    /// Whether it needs hardware that Hopper added, and is not just a new name for an old operation.
+    pub fn needs_hopper(self) -> bool {
+        use Opcode::*;
+        matches!(self.class(), OpClass::WarpgroupTensor | OpClass::Mbarrier | OpClass::Tma)
+            || matches!(self, WARPGROUP | WARPGROUPSET | USETMAXREG | UCGABAR_ARV | UCGABAR_WAIT)
+            || matches!(self, STSM | ELECT | VIADDMNMX | VIMNMX3)
     }
 
     /// Whether it writes no operand at all.

@@ -58,6 +58,10 @@ impl Instruction {
     pub fn register_use(&self) -> RegisterUse {
         let guard = self.guard.as_ref().and_then(Operand::register).filter(|p| !p.is_constant());
         let mut used = RegisterUse { guard, ..RegisterUse::default() };
+        // The tensor cores get at a warpgroup's registers later, and its own fences order that.
+        if self.class() == OpClass::WarpgroupTensor {
+            return used;
+        }
         for operand in &self.operands[..self.output_count()] {
             used.destinations.extend(self.ranges(operand, None));
         }
@@ -85,6 +89,10 @@ impl Instruction {
             |first| self.operands.iter().skip(first).take_while(|o| o.is_predicate()).count();
         match self.opcode.outputs() {
             Outputs::Nothing => 0,
+            // A test has only a predicate, and an invalidation no result at all.
+            _ if self.opcode == Opcode::SYNCS => {
+                usize::from(!self.has("CCTL")).min(self.operands.len())
+            }
             Outputs::Predicates => predicates_from(0).min(2),
             Outputs::AllButLast => self.operands.len().saturating_sub(1),
             Outputs::Register => {
@@ -146,6 +154,7 @@ impl Instruction {
                     self.modifiers().filter(|m| ["F16", "BF16", "F32", "F64"].contains(m));
                 (if is_destination { types.next() } else { types.last() }) == Some("F64")
             }
+            Opcode::SYNCS => is_destination || self.has("EXCH"),
             Opcode::CS2R => !self.has("32"),
             Opcode::RET | Opcode::BRX | Opcode::JMX | Opcode::CALL | Opcode::LEPC => true,
             _ => match self.class() {

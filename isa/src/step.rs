@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{InstructionId, LaneMask, LanePattern};
+use crate::{AsyncOp, Barrier, InstructionId, LaneMask, LanePattern};
 
 /// One executed warp instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,20 +33,6 @@ pub struct Access {
     pub base: u64,
 }
 
-/// The block barrier at which a step arrives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Barrier {
-    /// Which of the block's barriers.
-    pub id: u8,
-    /// The threads that complete it; None for all that have not exited.
-    pub threads: Option<u16>,
-}
-
-impl Barrier {
-    /// Barriers per block.
-    pub const COUNT: usize = 16;
-}
-
 /// A stretch of one warp's steps.
 #[derive(Clone, Debug, Default)]
 pub struct Chunk {
@@ -54,6 +40,7 @@ pub struct Chunk {
     accesses: Vec<Access>,
     patterns: Vec<Arc<LanePattern>>,
     barriers: Vec<(u16, Barrier)>,
+    async_ops: Vec<(u16, AsyncOp)>,
     steps: u16,
 }
 
@@ -68,6 +55,7 @@ impl Chunk {
         self.accesses.clear();
         self.patterns.clear();
         self.barriers.clear();
+        self.async_ops.clear();
         self.steps = 0;
     }
 
@@ -86,7 +74,8 @@ impl Chunk {
     /// Whether the next step belongs in a new chunk.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.steps >= Self::MAX_STEPS || self.runs.len() + self.accesses.len() >= Self::MAX_RECORDS
+        let records = self.runs.len() + self.accesses.len() + self.async_ops.len();
+        self.steps >= Self::MAX_STEPS || records >= Self::MAX_RECORDS
     }
 
     /// How many more steps it takes, if they are one run.
@@ -130,6 +119,16 @@ impl Chunk {
         self.add_barrier(self.steps - 1, barrier);
     }
 
+    /// Gives the last step an operation on an mbarrier, or a TMA copy.
+    pub fn push_async(&mut self, op: AsyncOp) {
+        self.add_async(self.steps - 1, op);
+    }
+
+    /// Appends to [`async_ops`](Self::async_ops), to restore a stored chunk.
+    pub fn add_async(&mut self, step: u16, op: AsyncOp) {
+        self.async_ops.push((step, op));
+    }
+
     /// Appends to [`patterns`](Self::patterns) and returns the position, to restore a stored chunk.
     pub fn add_pattern(&mut self, pattern: Arc<LanePattern>) -> u16 {
         self.patterns.push(pattern);
@@ -166,6 +165,11 @@ impl Chunk {
     pub fn barriers(&self) -> &[(u16, Barrier)] {
         &self.barriers
     }
+
+    /// Its operations on mbarriers and its TMA copies, each with its step's position.
+    pub fn async_ops(&self) -> &[(u16, AsyncOp)] {
+        &self.async_ops
+    }
 }
 
 /// A reading position in a [`Chunk`].
@@ -176,6 +180,7 @@ pub struct Cursor {
     next_run: u16,
     left_in_run: u16,
     next_access: u16,
+    next_async: u16,
     current: Step,
 }
 
@@ -220,6 +225,18 @@ impl Cursor {
     pub fn barrier(&self, chunk: &Chunk) -> Barrier {
         let found = chunk.barriers.binary_search_by_key(&self.taken, |(step, _)| step + 1);
         found.map_or_else(|_| Barrier::default(), |at| chunk.barriers[at].1)
+    }
+
+    /// The current step's operations on mbarriers, or its TMA copy.
+    pub fn async_ops<'a>(
+        &mut self,
+        chunk: &'a Chunk,
+    ) -> impl Iterator<Item = &'a AsyncOp> + use<'a> {
+        let (taken, ahead) = (self.taken, &chunk.async_ops[self.next_async.into()..]);
+        let passed = ahead.iter().take_while(|(step, _)| step + 1 < taken).count();
+        let own = ahead[passed..].iter().take_while(|(step, _)| step + 1 == taken).count();
+        self.next_async += (passed + own) as u16;
+        ahead[passed..][..own].iter().map(|(_, op)| op)
     }
 }
 

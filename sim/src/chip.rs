@@ -2,7 +2,8 @@
 //!
 //! One SM can only affect another through L2 or the dispatcher, which takes a round trip at least.
 //! So each SM runs for that long alone, which keeps its state in the host's cache and lets threads
-//! share the work. Then the shared components run, and their messages are delivered.
+//! share the work. Then the shared components run, and their messages are delivered. The blocks of
+//! a cluster reach each other sooner, so a launch with clusters has shorter windows.
 
 use std::ops::ControlFlow;
 
@@ -10,6 +11,7 @@ use cyclewarp_configs::Cycles;
 use cyclewarp_isa::StepSource;
 use rayon::prelude::*;
 
+use crate::cluster_network::Crossbars;
 use crate::dispatch::Dispatcher;
 use crate::memory::{L2Contents, MemorySystem};
 use crate::plan::Plan;
@@ -30,9 +32,10 @@ pub(crate) struct Chip<'a, P> {
     plan: &'a Plan<'a>,
     options: HostOptions,
     window: Cycles,
-    /// Built when their first block is on its way, so an SM that stays empty costs nothing.
+    /// Built up to the last that a block is on its way to, so those that stay empty cost nothing.
     sms: Vec<Sm<'a, P>>,
-    dispatcher: Dispatcher,
+    dispatcher: Dispatcher<'a>,
+    crossbars: Crossbars<'a>,
     memory: MemorySystem<'a>,
     observers: Observers<'a, P>,
     /// The SMs have run up to here, and made so many instructions and L1 accesses.
@@ -49,9 +52,15 @@ impl<'a, P: Probe> Chip<'a, P> {
         steps: Box<dyn StepSource>,
         observers: Observers<'a, P>,
     ) -> Self {
-        let (dispatcher, memory) =
-            (Dispatcher::new(plan, steps), MemorySystem::new(plan.config, l2, options.parallel));
-        let exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
+        let (dispatcher, memory) = (
+            Dispatcher::new(plan, steps),
+            MemorySystem::new(plan.config, &plan.topology, l2, options.parallel),
+        );
+        let crossbars = Crossbars::new(plan.config, &plan.topology);
+        let mut exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
+        if plan.launch.blocks_per_cluster() > 1 {
+            exact = exact.min(crossbars.latency());
+        }
         let window = options.window.map_or(exact, |cycles| exact.min(Cycles(cycles.get())));
         Self {
             plan,
@@ -59,6 +68,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             window,
             sms: Vec::new(),
             dispatcher,
+            crossbars,
             memory,
             observers,
             now: Cycle(0),
@@ -98,7 +108,7 @@ impl<'a, P: Probe> Chip<'a, P> {
         self.stats_at(self.now)
     }
 
-    pub(crate) fn dispatcher(&mut self) -> &mut Dispatcher {
+    pub(crate) fn dispatcher(&mut self) -> &mut Dispatcher<'a> {
         &mut self.dispatcher
     }
 
@@ -109,6 +119,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             (sms, self.window),
             (self.dispatcher.next_event(), self.dispatcher.latency()),
             (self.memory.next_event(), self.memory.latency()),
+            (self.crossbars.next_event(), self.crossbars.latency()),
         ]
         .into_iter()
         .map(|(event, delay)| event.saturating_add(delay.min(self.window)))
@@ -138,6 +149,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             sm.take_failure().map_or(Ok(()), |error| Err(SimError::Source(error)))?;
             let id = sm.id();
             sm.take_requests().for_each(|(sent, request)| self.memory.send(sent, request));
+            sm.take_packets().for_each(|(sent, packet)| self.crossbars.send(sent, packet));
             sm.take_finished_blocks().for_each(|ended| self.dispatcher.block_ended(ended, id));
         }
         Ok(())
@@ -146,12 +158,13 @@ impl<'a, P: Probe> Chip<'a, P> {
     fn run_shared(&mut self) -> Result<(), SimError> {
         let (end, sms, new_probe) = (self.now, &mut self.sms, &mut self.observers.new_probe);
         self.memory.run(end, |arrival, reply| sms[reply.sm.index()].deliver_reply(arrival, reply));
-        let deliver = |arrival, id: SmId, block| {
-            // The dispatcher's first round is in SM order.
-            if id.index() == sms.len() {
-                sms.push(Sm::new(id, self.plan, self.options.sleep, arrival, new_probe(id)));
+        self.crossbars
+            .run(end, |arrival, packet| sms[packet.to.index()].deliver_packet(arrival, packet));
+        let deliver = |arrival, id: SmId, block, cluster: &[SmId]| {
+            for new in (sms.len()..=id.index()).map(|index| SmId(index as u16)) {
+                sms.push(Sm::new(new, self.plan, self.options.sleep, arrival, new_probe(new)));
             }
-            sms[id.index()].deliver_block(arrival, block);
+            sms[id.index()].deliver_block(arrival, block, cluster);
         };
         self.dispatcher.run(end, deliver).map_err(SimError::Source)
     }

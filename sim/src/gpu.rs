@@ -86,7 +86,7 @@ impl Gpu {
         self.run_probed(kernel, &mut |_| (), progress).map(|(result, _)| result)
     }
 
-    /// Like [`run`](Self::run), with a probe for each SM that gets a block. They come back in SM order.
+    /// Like [`run`](Self::run), with a probe for each SM up to the last that gets a block. They come back in SM order.
     pub fn run_probed<P: Probe>(
         &mut self,
         kernel: Kernel,

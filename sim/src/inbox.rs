@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 
 use crate::Cycle;
 
+const SENDER_BITS: u32 = 16;
+
 #[derive(Clone, Copy)]
 struct Envelope<T> {
-    arrival: Cycle,
-    sender: u32,
+    /// Its arrival, above the bits of its sender.
+    order: u64,
     message: T,
 }
 
@@ -17,20 +19,22 @@ pub(crate) struct Inbox<T> {
     /// How many at the front are known to be in order.
     sorted: usize,
     next: Cycle,
+    /// The order of the message at the back.
+    last: u64,
 }
 
 impl<T> Default for Inbox<T> {
     fn default() -> Self {
-        Self { queue: VecDeque::new(), sorted: 0, next: Cycle::NEVER }
+        Self { queue: VecDeque::new(), sorted: 0, next: Cycle::NEVER, last: 0 }
     }
 }
 
 impl<T: Copy> Inbox<T> {
     #[inline]
     pub(crate) fn deliver(&mut self, arrival: Cycle, sender: usize, message: T) {
-        let envelope = Envelope { arrival, sender: sender as u32, message };
-        let in_order = self.queue.back().is_none_or(|last| last.order() <= envelope.order());
-        if in_order && self.sorted == self.queue.len() {
+        let envelope = Envelope { order: arrival.0 << SENDER_BITS | sender as u64, message };
+        let in_order = std::mem::replace(&mut self.last, envelope.order) <= envelope.order;
+        if self.sorted == self.queue.len() && (in_order || self.sorted == 0) {
             self.sorted += 1;
         }
         self.queue.push_back(envelope);
@@ -66,7 +70,11 @@ impl<T: Copy> Inbox<T> {
         let message = self.peek(now)?;
         self.queue.pop_front();
         self.sorted -= 1;
-        self.next = self.queue.front().map_or(Cycle::NEVER, |envelope| envelope.arrival);
+        self.next = self.queue.front().map_or(Cycle::NEVER, Envelope::arrival);
+        if self.queue.is_empty() {
+            // This starts the ring afresh, where the host's cache still has it.
+            self.queue.clear();
+        }
         Some(message)
     }
 
@@ -81,17 +89,17 @@ impl<T: Copy> Inbox<T> {
     fn sort(&mut self) {
         let queue = self.queue.make_contiguous();
         let (old, new) = queue.split_at(self.sorted);
-        let earliest = new.iter().map(Envelope::order).min();
-        let settled = old.partition_point(|envelope| Some(envelope.order()) <= earliest);
-        queue[settled..].sort_by_key(Envelope::order);
-        self.sorted = queue.len();
+        let earliest = new.iter().map(|envelope| envelope.order).min();
+        let settled = old.partition_point(|envelope| Some(envelope.order) <= earliest);
+        queue[settled..].sort_by_key(|envelope| envelope.order);
+        (self.sorted, self.last) = (queue.len(), queue[queue.len() - 1].order);
     }
 }
 
 impl<T> Envelope<T> {
     #[inline]
-    fn order(&self) -> (Cycle, u32) {
-        (self.arrival, self.sender)
+    fn arrival(&self) -> Cycle {
+        Cycle(self.order >> SENDER_BITS)
     }
 }
 

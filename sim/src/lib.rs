@@ -8,6 +8,7 @@
 mod bits;
 mod calendar;
 mod chip;
+mod cluster_network;
 mod dispatch;
 mod error;
 mod gpu;
@@ -21,6 +22,7 @@ mod sample;
 mod sm;
 mod stats;
 mod time;
+mod topology;
 
 pub use error::{Deadlock, SimError, StuckWarp};
 pub use gpu::{Gpu, HostOptions, KernelResult, Progress};

@@ -93,6 +93,10 @@ impl Fine {
         Self(self.0 * u64::from(count))
     }
 
+    pub(crate) fn divided_by(self, count: u64) -> Self {
+        Self(self.0 / count)
+    }
+
     /// The cycle in which this time lies.
     #[inline]
     pub(crate) fn floor(self) -> Cycle {

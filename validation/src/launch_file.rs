@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::manifest::{Argument, Recipe};
+use crate::manifest::{Argument, Recipe, TensorMap};
 use crate::outcome::{NotRun, failed, unsupported};
 
 /// The file takes code and shape from `report`.
@@ -15,11 +15,15 @@ pub(crate) fn launch_file(recipe: &Recipe, report: &Path) -> Result<String, NotR
 /// An error says what a launch file cannot express.
 fn text(recipe: &Recipe, report: &str) -> Result<String, String> {
     let args = recipe.args.as_deref().ok_or("the manifest does not give its arguments")?;
-    let mut writer = Writer { args, buffers: Vec::new() };
+    let mut writer = Writer { args, buffers: Vec::new(), maps: Vec::new() };
     let values: Vec<_> = args.iter().map(|arg| writer.value(arg)).collect::<Result<_, _>>()?;
     let mut text = format!("version = 1\ncode = {}\n\n[buffers]\n", toml::Value::from(report));
     for (name, keys) in &writer.buffers {
         let _ = writeln!(text, "{name} = {{ {keys} }}");
+    }
+    text += if writer.maps.is_empty() { "" } else { "\n[tensor_maps]\n" };
+    for (number, keys) in writer.maps.iter().enumerate() {
+        let _ = writeln!(text, "map{number} = {{ {keys} }}");
     }
     Ok(format!(
         "{text}\n[[launch]]\nreport_id = {}\nargs = [{}]\n",
@@ -31,13 +35,22 @@ fn text(recipe: &Recipe, report: &str) -> Result<String, String> {
 struct Writer<'a> {
     args: &'a [Argument],
     buffers: Vec<(String, String)>,
+    maps: Vec<String>,
 }
 
 impl Writer<'_> {
     fn value(&mut self, argument: &Argument) -> Result<String, String> {
         let Argument { name, r#type, .. } = argument;
         match (r#type.as_str(), &argument.value) {
-            ("ptr", _) => self.pointer(argument),
+            ("ptr", _) => self.pointer(argument, None),
+            (kind @ ("tensor_map" | "tensor_map_ptr"), _) => {
+                let map = argument
+                    .tensor_map
+                    .as_ref()
+                    .ok_or_else(|| format!("the manifest does not describe `{name}`"))?;
+                let key = if kind == "tensor_map" { "map" } else { "map_pointer" };
+                Ok(format!("{{ {key} = \"map{}\" }}", self.tensor_map(map)?))
+            }
             ("struct", _) => self.structure(argument),
             // TOML's integers end at 2^63, and expressions do not.
             (_, Some(value)) if scalar_bytes(r#type).is_some() => {
@@ -75,7 +88,33 @@ impl Writer<'_> {
         Ok(format!("[{}]", values.join(", ")))
     }
 
-    fn pointer(&mut self, argument: &Argument) -> Result<String, String> {
+    /// Returns the map's number.
+    fn tensor_map(&mut self, map: &TensorMap) -> Result<usize, String> {
+        let is_set = |option: &Option<String>| option.as_deref().is_some_and(|own| own != "none");
+        let size = scalar_bytes(&map.dtype).filter(|_| !is_set(&map.interleave));
+        let size = size
+            .ok_or("launch files cannot describe the type or the interleaving of a tensor map")?;
+        let reversed =
+            |list: &[u64], unit: u64| list.iter().rev().map(|own| own / unit).collect::<Vec<_>>();
+        let (shape, strides, sizes) =
+            (reversed(&map.dims, 1), reversed(&map.strides_bytes, size), reversed(&map.r#box, 1));
+        let steps =
+            map.element_strides.as_ref().map_or(vec![1; shape.len()], |steps| reversed(steps, 1));
+        let swizzle = map
+            .swizzle
+            .as_deref()
+            .and_then(|span| span.strip_suffix('B')?.parse().ok())
+            .unwrap_or(0);
+        let outside = if is_set(&map.oob_fill) { "nan" } else { "zero" };
+        let buffer = self.pointer(&map.data, Some(&map.dtype))?;
+        self.maps.push(format!(
+            "buffer = {buffer}, shape = {shape:?}, strides = {strides:?}, box = {sizes:?}, steps = {steps:?}, \
+             swizzle = {swizzle}, outside = \"{outside}\""
+        ));
+        Ok(self.maps.len() - 1)
+    }
+
+    fn pointer(&mut self, argument: &Argument, element: Option<&str>) -> Result<String, String> {
         let Argument { name, .. } = argument;
         let bytes =
             argument.bytes.ok_or_else(|| format!("the manifest gives no size for `{name}`"))?;
@@ -86,6 +125,7 @@ impl Writer<'_> {
         let (scalar, fill) = self.fill(words).ok_or_else(|| {
             format!("`{name}` is filled with \"{words}\", which is not a known fill")
         })?;
+        let scalar = element.unwrap_or(scalar);
         let count = bytes.div_ceil(scalar_bytes(scalar).unwrap_or(1));
         let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let name = format!("p{}_{plain}", self.buffers.len());
@@ -137,13 +177,11 @@ mod tests {
     use crate::Manifest;
 
     #[test]
-    fn only_tensor_maps_keep_a_built_in_launch_from_being_written() {
-        let launches = Manifest::built_in().launches;
-        let texts = launches.iter().map(|case| text(&case.recipe, "a \"b\".ncu-rep"));
-        let (written, refused): (Vec<_>, Vec<_>) = texts.partition(Result::is_ok);
-        assert_eq!((written.len(), refused.len()), (134, 9));
-        assert!(written.into_iter().flatten().all(|text| text.parse::<toml::Table>().is_ok()));
-        assert!(refused.into_iter().all(|why| why.unwrap_err().contains("tensor_map_ptr")));
+    fn every_built_in_launch_can_be_written() {
+        for case in Manifest::built_in().launches {
+            let text = text(&case.recipe, "a \"b\".ncu-rep").unwrap();
+            assert!(text.parse::<toml::Table>().is_ok(), "{text}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! their reports. What was measured never reaches the model: a replay is made of two texts, a
 //! launch file and a config, and neither is written from a measurement.
 
+mod baseline;
 mod corpus;
 mod counts;
 mod error;
@@ -11,8 +12,10 @@ mod export;
 mod import;
 mod launch_file;
 mod manifest;
+mod micro;
 mod outcome;
 mod replay;
+mod score;
 mod summary;
 
 pub use counts::{Agreement, PcDifference};
@@ -20,6 +23,8 @@ pub use error::ValidationError;
 pub use export::{Exported, export};
 pub use import::import_config;
 pub use manifest::Manifest;
-pub use outcome::{Outcome, Status};
+pub use micro::Microbenchmarks;
+pub use outcome::{Comparison, Curve, Outcome, Status};
 pub use replay::{Options, validate};
+pub use score::Score;
 pub use summary::Validation;

@@ -54,6 +54,10 @@ pub(crate) struct Measured {
     pub(crate) elapsed_cycles_derived: Option<f64>,
     pub(crate) duration_ns: Option<f64>,
     pub(crate) warp_insts: Option<u64>,
+    pub(crate) l1_hit_pct: Option<f64>,
+    pub(crate) l2_hit_pct: Option<f64>,
+    pub(crate) dram_read_bytes: Option<f64>,
+    pub(crate) dram_write_bytes: Option<f64>,
     pub(crate) control_flow: Option<String>,
     pub(crate) solid: Option<bool>,
 }
@@ -64,6 +68,7 @@ pub(crate) struct Argument {
     #[serde(default)]
     pub(crate) name: String,
     pub(crate) r#type: String,
+    #[serde(default)]
     pub(crate) offset: u64,
     pub(crate) size: Option<u64>,
     pub(crate) value: Option<serde_json::Number>,
@@ -71,6 +76,22 @@ pub(crate) struct Argument {
     pub(crate) fill: Option<String>,
     #[serde(default)]
     pub(crate) fields: Vec<Argument>,
+    pub(crate) tensor_map: Option<Box<TensorMap>>,
+}
+
+/// The parameters of `cuTensorMapEncodeTiled`, innermost axis first.
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct TensorMap {
+    pub(crate) dtype: String,
+    pub(crate) dims: Vec<u64>,
+    #[serde(default)]
+    pub(crate) strides_bytes: Vec<u64>,
+    pub(crate) r#box: Vec<u64>,
+    pub(crate) element_strides: Option<Vec<u64>>,
+    pub(crate) interleave: Option<String>,
+    pub(crate) swizzle: Option<String>,
+    pub(crate) oob_fill: Option<String>,
+    pub(crate) data: Argument,
 }
 
 impl Manifest {

@@ -1,4 +1,4 @@
-//! What became of one launch.
+//! What became of one launch, or of one point of a microbenchmark.
 
 use std::fmt;
 
@@ -56,25 +56,53 @@ pub(crate) fn unsupported(why: impl ToString) -> NotRun {
     NotRun(Status::Unsupported, why.to_string())
 }
 
-/// One launch of a manifest, measured and replayed. The fields are the keys of its JSON.
+/// The curve that a point of a microbenchmark lies on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Curve {
+    /// The point's id without what varies along the curve.
+    pub name: String,
+    /// The number that does, with its name.
+    pub axis: Option<(&'static str, f64)>,
+    /// `timed`, `inferred clock`, `no clock` or `count`.
+    pub basis: &'static str,
+}
+
+/// A figure besides the time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// `l1_hit_pct`, `l2_hit_pct`, `dram_read_bytes` or `dram_write_bytes`.
+    pub name: &'static str,
+    /// On the hardware.
+    pub measured: f64,
+    /// Here.
+    pub simulated: f64,
+}
+
+/// One case, measured and simulated. The fields are the keys of its JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// Its id in the manifest.
+    /// Its id.
     pub id: String,
     /// `turing`, `ampere`, `ada` or `hopper`.
     pub generation: Option<String>,
     /// What kind of kernel it is.
     pub family: Option<String>,
+    /// Who published its report.
+    pub author: Option<String>,
+    /// For a point of a microbenchmark.
+    pub curve: Option<Curve>,
     /// Whether the manifest holds it fit for scoring.
     pub solid: bool,
-    /// The card's name.
+    /// The card's name, or for a microbenchmark its preset.
     pub gpu: Option<String>,
     /// The hash of the config that was made for it.
     pub config_hash: Option<String>,
     /// Of `measured` and `simulated`: `cycles`, `ns` where the report has only a duration, or
-    /// `warp instructions` in a run without timing.
-    pub unit: &'static str,
+    /// `warp instructions` in a run without timing. A microbenchmark has its source's.
+    pub unit: String,
     /// What the hardware took.
     pub measured: Option<f64>,
     /// What the simulator took; None if it did not run.
@@ -89,27 +117,60 @@ pub struct Outcome {
     pub warp_instructions: Option<u64>,
     /// As the profiler counted them.
     pub measured_warp_instructions: Option<u64>,
+    /// What a plain roofline gives for `measured`.
+    pub roofline: Option<f64>,
+    /// The hit rates and DRAM bytes that the report has.
+    pub counters: Vec<Comparison>,
     /// In a run without timing, each count that the report has per instruction.
     pub per_pc: Vec<Agreement>,
 }
 
 impl Outcome {
+    pub(crate) fn new(id: &str, measured: Option<f64>, unit: &str) -> Self {
+        Self {
+            id: id.into(),
+            generation: None,
+            family: None,
+            author: None,
+            curve: None,
+            solid: false,
+            gpu: None,
+            config_hash: None,
+            unit: unit.into(),
+            measured,
+            simulated: None,
+            estimated: false,
+            status: Status::Ok,
+            reason: None,
+            warp_instructions: None,
+            measured_warp_instructions: None,
+            roofline: None,
+            counters: Vec::new(),
+            per_pc: Vec::new(),
+        }
+    }
+
     /// The simulated figure's excess over the measured one, as a fraction of that.
     pub fn error(&self) -> Option<f64> {
         Some(self.simulated? / self.measured.filter(|&measured| measured > 0.0)? - 1.0)
     }
 }
 
+/// With three digits at least.
+pub(crate) fn figure(value: Option<f64>) -> String {
+    let decimals = |value: f64| [100.0, 10.0, 1.0].iter().filter(|&&limit| value < limit).count();
+    value.map_or("-".into(), |value| format!("{value:.0$}", decimals(value)))
+}
+
 /// A row of the table.
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.0}"));
         let error = self.error().map_or("-".into(), |error| format!("{:+.2}%", 100.0 * error));
         let (id, measured, simulated) = (&self.id, figure(self.measured), figure(self.simulated));
         let width = f.width().unwrap_or(0);
         write!(f, "{id:width$} {measured:>12} {simulated:>12} {error:>9}  {}", self.status.name())?;
-        if self.unit == "ns" {
-            f.write_str(" (in ns)")?;
+        if self.unit == "ns" || self.curve.is_some() && self.unit != "cycles" {
+            write!(f, " (in {})", self.unit)?;
         }
         if self.estimated {
             f.write_str(" (estimated)")?;

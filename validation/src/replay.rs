@@ -11,6 +11,7 @@ use cyclewarp_launch::{InputError, RunOptions, Toolchain, Workload};
 use cyclewarp_sim::{Counter, Gpu, HostOptions, KernelResult, Progress, SimError};
 use rayon::prelude::*;
 
+use crate::baseline::{compare, roofline};
 use crate::corpus::Corpus;
 use crate::counts::Tally;
 use crate::import::profiled_config_of;
@@ -63,9 +64,11 @@ pub fn validate(
     finished: &(dyn Fn(&Outcome) + Sync),
 ) -> Result<Validation, ValidationError> {
     let corpus = Corpus::search(corpus, manifest)?;
+    let mut host = HostOptions::default();
+    host.parallel = manifest.launches.len() < rayon::current_num_threads();
     let cases = manifest.launches.par_iter().with_max_len(1).map(|case| {
-        let mut outcome = unplayed(case, options);
-        if let Err(NotRun(status, why)) = play(case, &corpus, options, &mut outcome) {
+        let mut outcome = unplayed(case, manifest, options);
+        if let Err(NotRun(status, why)) = play(case, &corpus, (options, host), &mut outcome) {
             (outcome.status, outcome.reason) = (status, Some(why));
         }
         finished(&outcome);
@@ -74,32 +77,25 @@ pub fn validate(
     Ok(Validation { cases: cases.collect(), timed: !options.counts_only })
 }
 
-fn unplayed(Case { id, generation, family, measured, .. }: &Case, options: &Options) -> Outcome {
+fn unplayed(case: &Case, manifest: &Manifest, options: &Options) -> Outcome {
+    let Case { id, generation, family, measured, recipe } = case;
     let instructions = (measured.warp_insts.map(|count| count as f64), "warp instructions");
     let (figure, unit) = if options.counts_only { instructions } else { measured.time() };
+    let repository = manifest.reports[&recipe.report].repo.as_deref();
     Outcome {
-        id: id.clone(),
         generation: generation.clone(),
         family: family.clone(),
+        author: repository.and_then(|name| name.split('/').next()).map(Into::into),
         solid: measured.solid.unwrap_or(false),
-        gpu: None,
-        config_hash: None,
-        unit,
-        measured: figure,
-        simulated: None,
-        estimated: false,
-        status: Status::Ok,
-        reason: None,
-        warp_instructions: None,
         measured_warp_instructions: measured.warp_insts,
-        per_pc: Vec::new(),
+        ..Outcome::new(id, figure, unit)
     }
 }
 
 fn play(
     case: &Case,
     corpus: &Corpus<'_>,
-    options: &Options,
+    (options, host): (&Options, HostOptions),
     outcome: &mut Outcome,
 ) -> Result<(), NotRun> {
     options.go_on(0)?;
@@ -126,10 +122,12 @@ fn play(
         outcome.per_pc = tally.compare(&profiled.measured);
         (tally.warp_instructions, tally.warp_instructions as f64)
     } else {
-        let KernelResult { stats, estimate, .. } = simulate(&workload, &config, options)?;
+        let KernelResult { stats, estimate, .. } = simulate(&workload, &config, (options, host))?;
         outcome.estimated = estimate.is_some();
         let cycle =
             if outcome.unit == "ns" { 1e9 / config.config().clocks.core.hertz() } else { 1.0 };
+        outcome.roofline = Some(cycle * roofline(&case.recipe, &stats, config.config()));
+        outcome.counters = compare(&case.measured, &stats);
         (stats.get(Counter::WarpInstructions), stats.get(Counter::Cycles) as f64 * cycle)
     };
     (outcome.warp_instructions, outcome.simulated) = (Some(executed), Some(simulated));
@@ -154,9 +152,9 @@ fn refused(error: InputError) -> NotRun {
 fn simulate(
     workload: &Workload,
     config: &Resolved,
-    options: &Options,
+    (options, host): (&Options, HostOptions),
 ) -> Result<KernelResult, NotRun> {
-    let (mut gpu, launch) = (Gpu::new(config, HostOptions::default()), kernel(workload, config)?);
+    let (mut gpu, launch) = (Gpu::new(config, host), kernel(workload, config)?);
     let progress = &mut |now: Progress| options.flow(now.warp_instructions);
     let result = if options.sample {
         let survey = gpu.survey(kernel(workload, config)?, progress);
@@ -192,7 +190,7 @@ fn mismatch(outcome: &Outcome, executed: u64) -> Option<String> {
 }
 
 impl Options {
-    fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
     }
 

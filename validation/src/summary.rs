@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::{Outcome, Status};
+use crate::score::{View, views};
+use crate::{Outcome, Score, Status};
 
 /// The result of [`validate`](crate::validate).
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +19,7 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// Whether some launch ran, and none is missing, failed or miscounted.
+    /// Whether some case ran, and none is missing, failed or miscounted.
     pub fn passed(&self) -> bool {
         let statuses = || self.cases.iter().map(|case| case.status);
         statuses().any(|status| status == Status::Ok)
@@ -28,17 +29,29 @@ impl Validation {
 
     /// An object with the keys `cases` and `summary`.
     pub fn to_json(&self) -> Value {
-        let scores = self.scores().into_iter();
-        let scores = scores.map(|(group, (launches, mape))| {
-            (group, json!({ "launches": launches, "mape": mape }))
-        });
-        let summary = json!({
+        let mut summary = json!({
             "cases": self.cases.len(),
             "timed": self.timed,
             "statuses": self.statuses().into_iter().map(|(status, count)| (status.name(), count)).collect::<Value>(),
-            "scores": scores.collect::<Value>(),
         });
+        self.views().into_iter().for_each(|view| summary[view.key] = json!(view.table));
         json!({ "cases": self.cases, "summary": summary })
+    }
+
+    /// The headline error of a generation, or of `all`: over solid launches, or over curves.
+    pub fn score(&self, generation: &str) -> Option<Score> {
+        self.views()[0].table.get(generation).copied()
+    }
+
+    pub(crate) fn views(&self) -> Vec<View> {
+        views(&self.cases, self.timed)
+    }
+
+    /// Such as `131 ok, 3 skipped`.
+    pub(crate) fn tally(&self) -> String {
+        let each =
+            self.statuses().into_iter().map(|(status, count)| format!("{count} {}", status.name()));
+        each.collect::<Vec<_>>().join(", ")
     }
 
     fn statuses(&self) -> BTreeMap<Status, usize> {
@@ -46,40 +59,33 @@ impl Validation {
         self.cases.iter().for_each(|case| *counts.entry(case.status).or_default() += 1);
         counts
     }
-
-    /// The number of scored launches and their mean absolute error in per cent, for `all` and for
-    /// each generation. Times are scored on solid launches only.
-    fn scores(&self) -> BTreeMap<&str, (usize, f64)> {
-        let mut sums = BTreeMap::<_, (usize, f64)>::new();
-        for case in self.cases.iter().filter(|case| case.solid || !self.timed) {
-            let Some(error) = case.error() else { continue };
-            for group in ["all"].into_iter().chain(case.generation.as_deref()) {
-                let (launches, sum) = sums.entry(group).or_default();
-                (*launches, *sum) = (*launches + 1, *sum + 100.0 * error.abs());
-            }
-        }
-        sums.into_iter()
-            .map(|(group, (launches, sum))| (group, (launches, sum / launches as f64)))
-            .collect()
-    }
 }
 
 impl fmt::Display for Validation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (what, which) = if self.timed {
-            ("Cycles", "solid launches")
-        } else {
-            ("Warp instructions", "launches")
-        };
+        let what = if self.timed { "Case" } else { "Warp instructions" };
         let width = self.cases.iter().map(|case| case.id.len()).fold(what.len(), usize::max);
         writeln!(f, "{what:width$} {:>12} {:>12} {:>9}  status", "measured", "simulated", "error")?;
         self.cases.iter().try_for_each(|case| writeln!(f, "{case:width$}"))?;
+        writeln!(f, "\nCases: {}", self.tally())?;
 
-        let statuses =
-            self.statuses().into_iter().map(|(status, count)| format!("{count} {}", status.name()));
-        writeln!(f, "\nLaunches: {}", statuses.collect::<Vec<_>>().join(", "))?;
-        self.scores().into_iter().try_for_each(|(group, (launches, mape))| {
-            writeln!(f, "Mean absolute error, {group}: {mape:.2}% over {launches} {which}")
-        })
+        for View { title, table, .. } in
+            self.views().into_iter().filter(|view| !view.table.is_empty())
+        {
+            let width = table.keys().map(String::len).fold(0, usize::max);
+            writeln!(
+                f,
+                "\n{title}\n  {:width$}  count     mean   median     90th    worst  correlation",
+                ""
+            )?;
+            for (name, Score { cases, mape, median, p90, worst, correlation }) in table {
+                let correlation = correlation.map_or("-".into(), |own| format!("{own:.4}"));
+                writeln!(
+                    f,
+                    "  {name:width$} {cases:6} {mape:7.2}% {median:7.2}% {p90:7.2}% {worst:7.2}% {correlation:>12}"
+                )?;
+            }
+        }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use cyclewarp_exec::Module;
 use cyclewarp_isa::Arch;
-use cyclewarp_launch::{Example, RunOptions, Toolchain, Workload, examples, read_listing};
+use cyclewarp_launch::{RunOptions, Toolchain, Workload, examples, read_listing};
 
 const SOURCE: &str = "#include \"factor.h\"
 __constant__ float offset;
@@ -72,8 +72,9 @@ fn every_form_of_code_gives_the_same_result() {
 fn the_examples_listings_are_what_their_sources_compile_to() {
     let (kernels, toolchain) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"), Toolchain::default());
-    for name in examples().iter().map(Example::name) {
-        for &arch in Example::ARCHS {
+    for example in examples() {
+        let name = example.name();
+        for &arch in example.archs() {
             let cubin = toolchain.compile(&kernels.join(format!("{name}.cu")), arch, &[]).unwrap();
             let module =
                 Module::from_cubin(&cubin, &toolchain.disassemble(&cubin).unwrap()).unwrap();

@@ -1,6 +1,6 @@
 //! Finds the bytes behind an address, in whichever space it points into.
 
-use cyclewarp_isa::Space;
+use cyclewarp_isa::{SharedAddress, Space};
 
 use super::addresses::{Addresses, Span};
 use crate::bank::{STACK_BYTES, STACK_TOP, constant_at};
@@ -113,15 +113,18 @@ impl Memories<'_, '_> {
 
     #[inline]
     fn global(&self) -> &Memory {
-        self.around.written.as_ref().unwrap_or(&self.around.plan.memory)
+        self.around.global()
     }
 
     #[inline]
     fn resolve(&self, space: Space, address: u64) -> (Space, u64) {
-        if space == Space::Generic {
-            self.around.plan.launch.resolve_generic(address)
-        } else {
-            (space, address)
+        match space {
+            Space::Generic => self.around.plan.launch.resolve_generic(address),
+            // Only generic accesses reach other blocks, so the rank in the address is ignored.
+            Space::Shared if self.around.plan.launch.blocks_per_cluster() > 1 => {
+                (space, SharedAddress(address as u32).in_block(self.around.rank).0.into())
+            }
+            _ => (space, address),
         }
     }
 
@@ -145,8 +148,7 @@ impl Memories<'_, '_> {
                 Some(Place::Global { region: self.global().find(address, length)?, address })
             }
             (Space::Shared, offset) => {
-                let fits = offset.checked_add(length)? <= self.around.plan.shared_bytes.into();
-                fits.then_some(Place::Shared(offset as usize))
+                self.around.shared_offset(SharedAddress(offset as u32), length).map(Place::Shared)
             }
             _ => None,
         }
@@ -170,8 +172,8 @@ impl Memories<'_, '_> {
         match self.resolve(space, address) {
             (Space::Constant, offset) => Ok(in_bank(bank, offset).unwrap_or(Place::Void)),
             (Space::Shared, offset) => Err(format!(
-                "lane {lane} accesses shared memory at {offset:#x}, and the block has {} bytes of it",
-                plan.launch.shared_bytes
+                "lane {lane} accesses {}",
+                self.around.outside_shared(SharedAddress(offset as u32))
             )),
             (Space::Local, offset) => match u64::from(STACK_TOP - 1).checked_sub(offset) {
                 Some(below) if below < STACK_BYTES.into() => Ok(Place::Local {
@@ -194,12 +196,7 @@ impl Memories<'_, '_> {
     #[cold]
     fn outside(&self, lane: usize, address: u64) -> Result<Place, String> {
         let (plan, memory) = (self.around.plan, self.global());
-        let place = || match memory.nearest(address) {
-            Some(region) => {
-                format!("{address:#x}, which is {}", memory.regions[region].describe(address))
-            }
-            None => format!("{address:#x}, and there is no buffer"),
-        };
+        let place = || memory.describe(address);
         if memory.near(address).is_none() {
             return Err(format!("lane {lane} accesses {}", place()));
         }
@@ -234,7 +231,7 @@ impl Memories<'_, '_> {
 
     #[inline]
     fn bytes_mut(&mut self, place: Place) -> Option<&mut [u8]> {
-        let Surroundings { plan, shared, written } = &mut *self.around;
+        let Surroundings { plan, shared, written, .. } = &mut *self.around;
         match place {
             Place::Global { region, address } => {
                 let memory = written.get_or_insert_with(|| Memory::clone(&plan.memory));

@@ -150,7 +150,7 @@ pub(super) fn matrices(d: &mut Decoder<'_>) -> Decoded {
 /// `QSPC.E.{G,S,D,L} p, RZ, [address]`: whether a generic address points into that space.
 pub(super) fn query_space(d: &mut Decoder<'_>) -> Decoded {
     d.required(&[("E", ())])?;
-    // `.D` is the shared memory of the cluster, which is the block's own.
+    // `.D` is the shared memory of the cluster, which we do not tell from the block's own.
     let (global, shared, local) = ([false; 2], [true, false], [false, true]);
     let wanted = d.required(&[("G", global), ("S", shared), ("D", shared), ("L", local)])?;
     let (to, register, pointer) = (d.predicate_result()?, d.result()?, d.pointer(true)?);

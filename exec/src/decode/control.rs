@@ -142,7 +142,10 @@ pub(super) fn stop_or_wait(d: &mut Decoder<'_>) -> Decoded {
             d.required(&[("TRAP", ())]).and(d.literal(u32::MAX))?;
             Control::Trap
         }
-        Opcode::NANOSLEEP => d.take("", &[]).map(|_| Control::Yield)?,
+        Opcode::NANOSLEEP => {
+            d.ignore("SYNCS");
+            d.take("", &[]).map(|_| Control::Yield)?
+        }
         Opcode::YIELD => Control::Yield,
         _ => {
             d.ignore("EXCLUSIVE");

@@ -14,6 +14,9 @@ fn carry_in(d: &mut Decoder<'_>, is_extended: bool) -> Decoded<Slot> {
 
 /// `IADD3[.X] d, [p, [q,]] a, b, c [, p_in, q_in]`
 pub(super) fn add3(d: &mut Decoder<'_>) -> Decoded {
+    if d.opcode == Opcode::UIADD3 && d.flag("64") {
+        return add3_wide(d);
+    }
     let is_extended = d.flag("X");
     let to = [d.result()?, d.predicate_result()?, d.predicate_result()?];
     let [(a, sa), (b, sb), (c, sc)] =
@@ -191,6 +194,25 @@ pub(super) fn difference(d: &mut Decoder<'_>) -> Decoded {
         let byte = |n| element(a, 8, n, is_signed).abs_diff(element(b, 8, n, is_signed));
         let placed = |n| if accumulates { byte(n) } else { byte(n) << (8 * n) };
         [c.wrapping_add((0..4).map(placed).sum())]
+    });
+    Ok(())
+}
+
+/// `UIADD3.64 d, a, b, c` adds pairs. An immediate extends its sign.
+fn add3_wide(d: &mut Decoder<'_>) -> Decoded {
+    let to: [Slot; 2] = d.results(2)?;
+    let (mut words, mut signs) = ([Slot::ZERO; 6], [1_u64; 3]);
+    for (pair, sign) in words.as_chunks_mut::<2>().0.iter_mut().zip(&mut signs) {
+        let operand = d.take("-", &[])?;
+        *sign = if operand.negated { u64::MAX } else { 1 };
+        *pair = match operand.integer() {
+            Some(value) => split(i64::from(value as i32) as u64).map(|word| d.immediate(word)),
+            None => d.words(operand, 2, Role::Data)?,
+        };
+    }
+    d.lanewise(to, words, move |words| {
+        let term = |n: usize| join(words[2 * n], words[2 * n + 1]).wrapping_mul(signs[n]);
+        split(term(0).wrapping_add(term(1)).wrapping_add(term(2)))
     });
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! Decoding is strict: a modifier, operand or decoration that nothing asked for is an error.
 
 mod access;
+mod asynchronous;
 mod atomic;
 mod bits;
 mod compare;
@@ -17,8 +18,9 @@ mod integer;
 mod matrix;
 mod operands;
 mod special;
+mod wgmma;
 
-use cyclewarp_isa::{OpClass, Opcode};
+use cyclewarp_isa::{Arch, OpClass, Opcode};
 
 pub(crate) use control::CONVERGENCE_BARRIERS;
 use decoder::Decoder;
@@ -32,11 +34,11 @@ type Decoded<T = ()> = Result<T, String>;
 
 pub(crate) fn decode(line: &Line, place: Place<'_>, slots: &mut Slots) -> Decoded<Op> {
     let mut decoder = Decoder::new(line, place, slots)?;
-    rule(line)?(&mut decoder)?;
+    rule(line, place.layout.module.arch())?(&mut decoder)?;
     decoder.finish()
 }
 
-fn rule(line: &Line) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
+fn rule(line: &Line, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
     use Opcode::*;
     Ok(match line.instruction.opcode {
         IADD3 | UIADD3 => integer::add3,
@@ -87,6 +89,17 @@ fn rule(line: &Line) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
         ELECT => exchange::elect,
         MOVM => exchange::transpose,
         HMMA | IMMA | DMMA | QMMA => matrix::multiply_add,
+        HGMMA | QGMMA | IGMMA => wgmma::multiply_add,
+        WARPGROUP => wgmma::order,
+
+        SYNCS => asynchronous::mbarrier,
+        // Ampere's barriers have another word, which ordinary loads poll.
+        ARRIVES if arch >= Arch::SM90 => asynchronous::mbarrier,
+        STAS | REDAS => asynchronous::store,
+        UTMALDG | UTMASTG | UTMAREDG | UTMAPF | UBLKCP | UBLKRED | UBLKPF | UTMACCTL
+        | UTMACMDFLUSH => asynchronous::copy,
+        UCGABAR_ARV | UCGABAR_WAIT => asynchronous::cluster_barrier,
+        USETMAXREG => asynchronous::set_registers,
 
         LD | LDG | LDS | LDL | ST | STG | STS | STL => access::load_or_store,
         LDC | ULDC => access::constant,
@@ -114,7 +127,6 @@ fn rule(line: &Line) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
 
         _ => {
             return Err(match line.instruction.class() {
-                OpClass::HopperAsync => "Hopper's asynchronous instructions are not implemented",
                 OpClass::Texture => "textures and surfaces are not implemented",
                 _ => "this opcode is not implemented",
             }

@@ -282,7 +282,7 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn predicate_as(&mut self, role: Role) -> Decoded<Condition> {
+    pub(super) fn predicate_as(&mut self, role: Role) -> Decoded<Condition> {
         let operand = self.take("~", &[])?;
         let predicate = self.read(operand.register().expect("it is a predicate"), 0, role)?;
         Ok(Condition { predicate, inverted: operand.inverted })

@@ -23,6 +23,7 @@ pub(super) fn read(d: &mut Decoder<'_>) -> Decoded {
         "SR_GEMASK" => Special::LaneMask([false, true, true]),
         "SR_VIRTID" => Special::Warp,
         "SR_VIRTUALSMID" => Special::Sm,
+        "SR_CgaCtaId" => Special::ClusterRank,
         "SR_SMEMSZ" => Special::SharedBytes,
         "SR_CLOCKLO" | "SR_GLOBALTIMERLO" => Special::Clock(0),
         "SR_CLOCKHI" | "SR_GLOBALTIMERHI" => Special::Clock(32),
@@ -37,8 +38,7 @@ pub(super) fn read(d: &mut Decoder<'_>) -> Decoded {
 /// The special registers that are the same in every launch.
 fn fixed(d: &mut Decoder<'_>, name: &str, to: [Slot; 2]) -> Decoded {
     let value = match name {
-        // A block is alone in its cluster.
-        "SRZ" | "SR_CgaCtaId" => 0,
+        "SRZ" => 0,
         "SR_SWINHI" => split(SHARED_WINDOW)[1],
         "SR_LWINHI" => split(LOCAL_WINDOW)[1],
         "SR_LMEMHIOFF" => STACK_TOP - STACK_BYTES,

@@ -7,7 +7,8 @@ mod spill;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cyclewarp_isa::{Block, Chunk, Kernel, SourceError, StepSource, WarpSteps};
+use cyclewarp_isa::{Block, Chunk, Dim3, Kernel, SourceError, StepSource, WarpSteps};
+use rustc_hash::FxHashMap;
 
 pub(crate) use backlog::{Backlog, WarpKey};
 
@@ -28,11 +29,12 @@ pub(crate) fn kernel(plan: Plan) -> Kernel {
         is_needed.len()
     );
     let ranks = 0..plan.launch.grid.volume();
-    let whole = (plan.slice.scope == Scope::Grid).then(|| Team::new(&plan, ranks.clone(), &spill));
+    let whole = (plan.slice.scope == Scope::Grid)
+        .then(|| Team::new(&plan, 0..plan.launch.clusters().volume(), &spill));
     Kernel {
         launch: plan.launch.clone(),
         program: Arc::clone(&plan.code.program),
-        steps: Box::new(Source { plan, ranks, spill, whole }),
+        steps: Box::new(Source { plan, ranks, spill, whole, open: FxHashMap::default() }),
     }
 }
 
@@ -42,18 +44,33 @@ struct Source {
     spill: Arc<Spill>,
     /// The team of all blocks, if they must run together.
     whole: Option<Arc<Team>>,
+    /// The teams of the clusters of which some blocks have yet to be handed out.
+    open: FxHashMap<u64, Arc<Team>>,
+}
+
+impl Source {
+    fn team_of_cluster(&mut self, block: Dim3) -> Arc<Team> {
+        let (cluster, rank) = self.plan.launch.place_in_cluster(block);
+        let known = self.open.remove(&cluster);
+        let team =
+            known.unwrap_or_else(|| Team::new(&self.plan, cluster..cluster + 1, &self.spill));
+        if u32::from(rank) + 1 < self.plan.launch.blocks_per_cluster() {
+            self.open.insert(cluster, Arc::clone(&team));
+        }
+        team
+    }
 }
 
 impl StepSource for Source {
     fn next_block(&mut self) -> Result<Option<Block>, SourceError> {
         let Some(rank) = self.ranks.next() else { return Ok(None) };
-        let (plan, block) = (&self.plan, self.plan.launch.grid.position_of(rank));
-        let count = plan.launch.warps_per_block();
-        let team = match plan.slice.scope {
+        let block = self.plan.launch.grid.position_of(rank);
+        let team = match self.plan.slice.scope {
             Scope::Warp => None,
-            Scope::Block => Some(Team::new(plan, rank..rank + 1, &self.spill)),
+            Scope::Block => Some(self.team_of_cluster(block)),
             Scope::Grid => self.whole.clone(),
         };
+        let (plan, count) = (&self.plan, self.plan.launch.warps_per_block());
         team.iter().for_each(|team| team.lock().backlog.hand_out(rank, count));
         let steps = |warp| -> Box<dyn WarpSteps> {
             match &team {
@@ -91,10 +108,11 @@ impl WarpSteps for Loner {
             State::Running(warp) => warp,
             State::Ended => return Ok(()),
         };
-        let around = &mut Surroundings { plan: &self.plan, shared: &mut [], written: &mut None };
+        let written = &mut None;
+        let around = &mut Surroundings::new(&self.plan, &mut [], written);
         loop {
             match warp.run(around, Some(chunk))? {
-                Pause::Barrier(_) | Pause::TurnOver => {}
+                Pause::Barrier(_) | Pause::TurnOver | Pause::Waiting => {}
                 Pause::Ended => return Ok(()),
                 Pause::ChunkFull => break,
             }
@@ -116,9 +134,11 @@ struct Progress {
 }
 
 impl Team {
-    fn new(plan: &Arc<Plan>, ranks: Range<u64>, spill: &Arc<Spill>) -> Arc<Self> {
-        let progress =
-            Progress { grid: Ok(Grid::new(plan, ranks)), backlog: Backlog::new(Arc::clone(spill)) };
+    fn new(plan: &Arc<Plan>, clusters: Range<u64>, spill: &Arc<Spill>) -> Arc<Self> {
+        let progress = Progress {
+            grid: Ok(Grid::new(plan, clusters)),
+            backlog: Backlog::new(Arc::clone(spill)),
+        };
         Arc::new(Self { plan: Arc::clone(plan), progress: Mutex::new(progress) })
     }
 

@@ -6,15 +6,22 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use cyclewarp_isa::{Access, Barrier, Chunk, InstructionId, LaneMask, PatternInterner, Run, Step};
+use cyclewarp_isa::{
+    Access, AsyncOp, Barrier, BulkCopy, Chunk, InstructionId, LaneMask, PatternInterner, Run, Step,
+};
 
 use crate::{Error, Result};
 
 const BUDGET_BYTES: usize = 64 << 20;
 
-/// A chunk's runs, accesses, patterns and barriers as plain numbers.
-type Flat =
-    (Vec<(u32, u32, u16)>, Vec<(u16, u16, u64)>, Vec<(u32, Vec<i64>)>, Vec<(u16, u8, Option<u16>)>);
+/// A chunk's runs, accesses, patterns, barriers and asynchronous operations as plain numbers.
+type Flat = (
+    Vec<(u32, u32, u16)>,
+    Vec<(u16, u16, u64)>,
+    Vec<(u32, Vec<i64>)>,
+    Vec<(u16, u8, Option<u16>)>,
+    Vec<(u16, Vec<u64>)>,
+);
 
 pub(super) enum Stored {
     Held(Box<Chunk>),
@@ -83,6 +90,7 @@ fn weight(chunk: &Chunk) -> usize {
     size_of::<Chunk>()
         + size_of_val(chunk.runs())
         + size_of_val(chunk.accesses())
+        + chunk.async_ops().len() * size_of::<(u16, AsyncOp, BulkCopy)>()
         + patterns.sum::<usize>()
 }
 
@@ -112,6 +120,7 @@ impl Disk {
             chunk.accesses().iter().map(|own| (own.step, own.pattern, own.base)).collect(),
             chunk.patterns().iter().map(|own| (own.mask().0, own.offsets().to_vec())).collect(),
             chunk.barriers().iter().map(|&(step, own)| (step, own.id, own.threads)).collect(),
+            chunk.async_ops().iter().map(|(step, op)| (*step, op.to_numbers())).collect(),
         );
         let bytes =
             bincode::encode_to_vec(flat, bincode::config::standard()).map_err(io::Error::other)?;
@@ -124,7 +133,7 @@ impl Disk {
     fn read(&mut self, offset: u64, length: u32) -> io::Result<Chunk> {
         let mut bytes = vec![0; length as usize];
         self.file_at(offset)?.read_exact(&mut bytes)?;
-        let ((runs, accesses, patterns, barriers), _): (Flat, _) =
+        let ((runs, accesses, patterns, barriers, async_ops), _): (Flat, _) =
             bincode::decode_from_slice(&bytes, bincode::config::standard())
                 .map_err(io::Error::other)?;
         let mut chunk = Chunk::default();
@@ -143,6 +152,12 @@ impl Disk {
         barriers
             .into_iter()
             .for_each(|(step, id, threads)| chunk.add_barrier(step, Barrier { id, threads }));
+        for (step, numbers) in async_ops {
+            chunk.add_async(
+                step,
+                AsyncOp::from_numbers(&numbers).ok_or(io::ErrorKind::InvalidData)?,
+            );
+        }
         Ok(chunk)
     }
 }

@@ -3,11 +3,12 @@
 
 use std::ops::Range;
 
-use cyclewarp_isa::{Register, Space};
+use cyclewarp_isa::{CopyDirection, Register, Space};
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, Walker};
 
 use super::{DefUse, Scope};
+use crate::asynchronous::{Asynchronous, Bulk, Extent};
 use crate::code::Code;
 use crate::op::{Access, Role, Transfer};
 use crate::registers::Slot;
@@ -18,6 +19,10 @@ pub(super) enum Reach {
     Stack(Option<Range<i64>>),
     Shared,
     Buffers(Option<Vec<usize>>),
+    /// What a tensor map points at. That can be any buffer, but it is not taken to hold maps.
+    Tensor,
+    /// A tensor map in one of these buffers.
+    Map(Option<Vec<usize>>),
 }
 
 impl Reach {
@@ -29,14 +34,16 @@ impl Reach {
             {
                 None
             }
-            (Self::Buffers(Some(a)), Self::Buffers(Some(b)))
+            (Self::Map(Some(buffers)), _) if buffers.is_empty() => None,
+            (Self::Buffers(Some(a)) | Self::Map(Some(a)), Self::Buffers(Some(b)))
                 if !a.iter().any(|own| b.contains(own)) =>
             {
                 None
             }
             (Self::Stack(_), Self::Stack(_)) => Some(Scope::Warp),
             (Self::Shared, Self::Shared) => Some(Scope::Block),
-            (Self::Buffers(_), Self::Buffers(_)) => Some(Scope::Grid),
+            (Self::Buffers(_) | Self::Tensor, Self::Buffers(_) | Self::Tensor)
+            | (Self::Map(_), Self::Buffers(_)) => Some(Scope::Grid),
             _ => None,
         }
     }
@@ -66,7 +73,38 @@ impl<'a> Aliases<'a> {
         Self { code, def_use, pointed_at, stack_pointer: stack_pointer.filter(is_settled) }
     }
 
+    /// The tensor map that decides which addresses a copy has.
+    pub(super) fn map(&self, position: usize) -> Option<Reach> {
+        let what = self.code.ops[position].asynchronous()?;
+        matches!(what, Asynchronous::Copy(Bulk { extent: Extent::Box { .. }, .. }))
+            .then(|| Reach::Map(self.buffers(position, Space::Global)))
+    }
+
+    /// What an asynchronous instruction reads and writes, mbarriers aside.
+    fn asynchronous(&self, position: usize) -> Option<[Vec<Reach>; 2]> {
+        Some(match self.code.ops[position].asynchronous()? {
+            Asynchronous::Product(_) => [vec![Reach::Shared], vec![]],
+            Asynchronous::Store(_) => [vec![], vec![Reach::Shared]],
+            Asynchronous::Copy(Bulk { direction, extent, .. }) => {
+                let global = match extent {
+                    Extent::Box { .. } => Reach::Tensor,
+                    Extent::Stretch { .. } => Reach::Buffers(self.buffers(position, Space::Global)),
+                };
+                match direction {
+                    CopyDirection::Load => [vec![global], vec![Reach::Shared]],
+                    CopyDirection::Prefetch => Default::default(),
+                    CopyDirection::Peer => [vec![Reach::Shared], vec![Reach::Shared]],
+                    _ => [vec![Reach::Shared], vec![global]],
+                }
+            }
+            _ => Default::default(),
+        })
+    }
+
     pub(super) fn reads(&self, position: usize) -> Vec<Reach> {
+        if let Some([reads, _]) = self.asynchronous(position) {
+            return reads;
+        }
         match self.code.ops[position].access() {
             None
             | Some(Access {
@@ -78,7 +116,9 @@ impl<'a> Aliases<'a> {
     }
 
     pub(super) fn writes(&self, position: usize) -> Vec<Reach> {
-        let Some(access) = self.code.ops[position].access() else { return Vec::new() };
+        let Some(access) = self.code.ops[position].access() else {
+            return self.asynchronous(position).map_or_else(Vec::new, |[_, writes]| writes);
+        };
         match access.transfer {
             Transfer::Load { .. } | Transfer::Matrices { stores: false, .. } => Vec::new(),
             Transfer::Copy { .. } => vec![Reach::Shared],

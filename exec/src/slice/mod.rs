@@ -10,6 +10,7 @@ use petgraph::visit::{Dfs, EdgeRef};
 
 pub(crate) use def_use::DefUse;
 
+use crate::asynchronous::Asynchronous;
 use crate::code::Code;
 use crate::op::{Effect, Role, Special};
 use alias::{Aliases, Reach};
@@ -18,6 +19,7 @@ use alias::{Aliases, Reach};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     Warp,
+    /// A block, with the others of its cluster.
     Block,
     Grid,
 }
@@ -59,25 +61,42 @@ impl Slice {
             .edge_references()
             .filter(|edge| matches!(edge.weight(), Role::Steering | Role::Pointer));
         search.stack.extend(steering.map(|edge| edge.target()));
+        let mut follow = |read: Reach, slice: &mut Self, stack: &mut Vec<NodeIndex>| {
+            match &read {
+                Reach::Stack(_) => {}
+                Reach::Shared => slice.scope = slice.scope.max(Scope::Block),
+                Reach::Map(Some(buffers)) if buffers.is_empty() => {}
+                _ => slice.reads_global_memory = true,
+            }
+            for (writer, written) in writers.get_or_insert_with(all_writers) {
+                if let Some(scope) = read.overlap(written) {
+                    slice.scope = slice.scope.max(scope);
+                    stack.push(NodeIndex::new(*writer));
+                }
+            }
+        };
+        for (position, op) in code.ops.iter().enumerate() {
+            if let Some(
+                Asynchronous::Mbarrier(_) | Asynchronous::Store(_) | Asynchronous::Copy(_),
+            ) = op.asynchronous()
+            {
+                slice.scope = slice.scope.max(Scope::Block);
+                aliases
+                    .map(position)
+                    .into_iter()
+                    .for_each(|map| follow(map, &mut slice, &mut search.stack));
+            }
+        }
         while let Some(position) = search.next(graph).map(NodeIndex::index) {
             let Some(op) = code.ops.get(position) else { continue };
             slice.is_needed[position] = true;
             if let Some(Effect::Special { register: Special::BarrierVote, .. }) = op.effect {
                 slice.scope = slice.scope.max(Scope::Block);
             }
-            for read in aliases.reads(position) {
-                match read {
-                    Reach::Stack(_) => {}
-                    Reach::Shared => slice.scope = slice.scope.max(Scope::Block),
-                    Reach::Buffers(_) => slice.reads_global_memory = true,
-                }
-                for (writer, written) in writers.get_or_insert_with(all_writers) {
-                    if let Some(scope) = read.overlap(written) {
-                        slice.scope = slice.scope.max(scope);
-                        search.stack.push(NodeIndex::new(*writer));
-                    }
-                }
-            }
+            aliases
+                .reads(position)
+                .into_iter()
+                .for_each(|read| follow(read, &mut slice, &mut search.stack));
         }
         // A generic store that is carried out for the stack's sake may go anywhere.
         for (_, written) in writers.iter().flatten().filter(|(writer, _)| slice.is_needed[*writer])

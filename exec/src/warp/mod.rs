@@ -3,16 +3,23 @@
 mod control;
 mod paths;
 mod special;
+mod surroundings;
+mod waits;
+
+use std::ops::ControlFlow;
 
 use cyclewarp_isa::{Barrier, Chunk, Dim3, InstructionId, LANES, LaneMask, Run, Step};
 
 use crate::access::{self, Memories, Stack};
-use crate::memory::Memory;
-use crate::op::{Arrival, Condition, Control, Effect, Tally};
+use crate::asynchronous::Asynchronous;
+use crate::op::{Arrival, Condition, Control, Effect, Op, Tally};
 use crate::plan::Plan;
 use crate::registers::{Registers, Row};
 use crate::{Error, Result, simd};
 use paths::Paths;
+pub(crate) use surroundings::Surroundings;
+pub(crate) use waits::Awaited;
+use waits::Progress;
 
 /// A `YIELD` counts as so many instructions of a turn, so that a warp that polls soon gives way.
 const YIELD_COST: u64 = 128;
@@ -24,19 +31,13 @@ pub(crate) struct Identity {
     pub(crate) warp: u32,
 }
 
-/// What a warp shares with others.
-pub(crate) struct Surroundings<'a> {
-    pub(crate) plan: &'a Plan,
-    pub(crate) shared: &'a mut [u8],
-    /// Global memory, once the launch has written to it.
-    pub(crate) written: &'a mut Option<Memory>,
-}
-
 /// Why a warp stopped running.
 pub(crate) enum Pause {
     TurnOver,
     ChunkFull,
     Barrier(Arrived),
+    /// It stands before a wait that does not pass yet.
+    Waiting,
     Ended,
 }
 
@@ -58,6 +59,7 @@ pub(crate) struct Warp {
     turn_ends: u64,
     /// The result of its last `BAR.RED`.
     pub(crate) vote: u32,
+    pub(crate) progress: Progress,
 }
 
 impl Warp {
@@ -71,6 +73,7 @@ impl Warp {
             executed: 0,
             turn_ends: u64::MAX,
             vote: 0,
+            progress: Progress::default(),
         }
     }
 
@@ -78,9 +81,14 @@ impl Warp {
         self.turn_ends = self.executed + instructions;
     }
 
-    /// A fault at the instruction that it executed last.
+    /// A fault at the instruction that it waits at.
     pub(crate) fn fault(&self, plan: &Plan, problem: String) -> Error {
-        plan.fault((self.who.block, self.who.warp), self.paths.position.saturating_sub(1), problem)
+        let is_past = self.progress.awaited.is_none();
+        plan.fault(
+            (self.who.block, self.who.warp),
+            self.paths.position - u32::from(is_past),
+            problem,
+        )
     }
 
     /// Runs until it must pause. With a chunk, its steps are recorded there.
@@ -118,15 +126,15 @@ impl Warp {
             return Ok(Some(if self.paths.mask == 0 { Pause::Ended } else { Pause::ChunkFull }));
         }
         let op = plan.code.ops.get(position as usize).ok_or("it runs past the end of the code")?;
-        let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
-        let mut lanes = Condition::select(op.guard, &registers, self.paths.mask);
-        if lanes != 0 && matches!(op.effect, Some(Effect::Barrier(_))) {
-            if !self.paths.gather_for_barrier()? {
-                return Ok(None);
+        let mut lanes = self.lanes_of(op, plan);
+        if lanes != 0 && matches!(op.effect, Some(Effect::Barrier(_) | Effect::Asynchronous(_))) {
+            match self.approach(op, around)? {
+                ControlFlow::Continue(gathered) => lanes = gathered,
+                ControlFlow::Break(pause) => return Ok(pause),
             }
-            lanes = Condition::select(op.guard, &registers, self.paths.mask);
         }
 
+        let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
         let length = plan.straight_from(position).clamp(1, room);
         self.paths.position += u32::from(length);
         self.executed += u64::from(length);
@@ -161,12 +169,52 @@ impl Warp {
                 chunk.into_iter().for_each(|chunk| chunk.push_barrier(arrived.barrier));
                 return Ok(Some(Pause::Barrier(arrived)));
             }
+            Some(Effect::Asynchronous(what)) => {
+                self.execute_asynchronous(what, (lanes, is_needed()), around, chunk)?;
+            }
             Some(Effect::Control(control)) => {
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
                 return self.after(control, plan.instruction_limit);
             }
         }
         Ok(None)
+    }
+
+    #[inline(always)]
+    fn lanes_of(&mut self, op: &Op, plan: &Plan) -> u32 {
+        Condition::select(
+            op.guard,
+            &Registers { own: &mut self.rows, pool: &plan.pool },
+            self.paths.mask,
+        )
+    }
+
+    /// Before an instruction that involves other warps. Gives the lanes that execute it now, or
+    /// breaks off because other lanes or other warps must run first.
+    fn approach(
+        &mut self,
+        op: &Op,
+        around: &mut Surroundings<'_>,
+    ) -> Result<ControlFlow<Option<Pause>, u32>, String> {
+        let is_barrier =
+            op.asynchronous().is_none_or(|what| matches!(what, Asynchronous::ClusterArrive));
+        if is_barrier && !self.paths.gather_for_barrier()? {
+            return Ok(ControlFlow::Break(None));
+        }
+        let lanes = self.lanes_of(op, around.plan);
+        let obstacle = op.asynchronous().map(|what| self.obstacle(what, lanes, around));
+        self.progress.awaited = obstacle.transpose()?.flatten();
+        if self.progress.awaited.is_none() {
+            return Ok(ControlFlow::Continue(lanes));
+        }
+        // Each path has its try before the warp as a whole waits.
+        self.progress.tried += 1;
+        if self.progress.tried > self.paths.runnable() {
+            self.progress.tried = 0;
+            return Ok(ControlFlow::Break(Some(Pause::Waiting)));
+        }
+        self.paths.let_others_run()?;
+        Ok(ControlFlow::Break(None))
     }
 
     /// Every loop has a branch, so this is where limits are checked.

@@ -105,12 +105,22 @@ impl Paths {
         if self.parked.is_empty() {
             return Ok(());
         }
-        if self.parked.iter().all(|path| path.wait != Wait::Turn) {
+        if self.runnable() == 0 {
             self.vain_yields += 1;
             if self.vain_yields < PATIENCE || !self.abandon_convergence() {
                 return Ok(());
             }
         }
+        self.let_others_run()
+    }
+
+    /// The paths that could run in place of the running one.
+    pub(super) fn runnable(&self) -> usize {
+        self.parked.iter().filter(|path| path.wait == Wait::Turn).count()
+    }
+
+    /// Puts the running path behind all others that can run.
+    pub(super) fn let_others_run(&mut self) -> Stuck {
         let mask = std::mem::take(&mut self.mask);
         self.parked.insert(0, Path { position: self.position, mask, wait: Wait::Turn });
         self.settle()
@@ -128,7 +138,7 @@ impl Paths {
         }
         self.vain_yields = 0;
         // A `BAR` or `WARPSYNC` in divergent code waits for lanes that wait at a `BSYNC`.
-        if self.parked.iter().all(|path| path.wait != Wait::Turn) {
+        if self.runnable() == 0 {
             self.abandon_convergence();
         }
         let at_barrier = self.parked.iter().all(|path| path.wait == Wait::Barrier);

@@ -28,6 +28,7 @@ pub(super) fn read(
             let rank = plan.launch.grid.rank_of(who.block).expect("the block is in its grid");
             Row::splat((rank % u64::from(plan.sms)) as u32)
         }
+        Special::ClusterRank => Row::splat(plan.launch.place_in_cluster(who.block).1.into()),
         Special::SharedBytes => Row::splat(plan.shared_bytes),
         Special::Clock(shift) => return split(clock >> shift).map(Row::splat),
         Special::BarrierVote => return [vote, vote.min(1)].map(Row::splat),

@@ -31,7 +31,7 @@ fn every_unknown_form_is_named_with_its_pc_before_anything_runs() {
         &["kernel `k`", "0x0010", "`.FOO`", "FSWZADD", "0x0020", "operand 3", "0x0040"],
     );
     let error = Device::default()
-        .run(&call(&written("UCGABAR_ARV;"), "k", (1, 1), &[]), &Options::default());
+        .run(&call(&written("TLD R0, R1, R2;"), "k", (1, 1), &[]), &Options::default());
     assert!(matches!(error, Err(Error::Unsupported { .. })));
 }
 

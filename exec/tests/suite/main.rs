@@ -3,6 +3,7 @@
 //! `CYCLEWARP_LISTINGS` names a folder of other builds to test instead; see `kernels/compile`.
 
 mod cases;
+mod clusters;
 mod edits;
 mod faults;
 mod floats;
@@ -10,5 +11,7 @@ mod integers;
 mod steps;
 mod support;
 mod tensor;
+mod tma;
 mod together;
 mod warps;
+mod wgmma;

@@ -45,7 +45,7 @@ fn addresses_and_barriers_are_in_the_steps() {
         steps_of(device.launch(&call(&module, "k", (1, 3), &[data]), &Options::default()).unwrap())
             .unwrap();
     assert_eq!(warps[0][3].1, [[data + 4, data + 12, data + 20]]);
-    assert_eq!(warps[0][4].2, Barrier { id: 3, threads: Some(64) });
+    assert_eq!(warps[0][4].2.0, Barrier { id: 3, threads: Some(64) });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use cyclewarp_exec::{Buffer, Call, Device, Fill, Module, Options};
-use cyclewarp_isa::{Barrier, Chunk, Cursor, Dim3, Kernel, Step};
+use cyclewarp_isa::{AsyncOp, Barrier, Chunk, Cursor, Dim3, Kernel, Step};
 
 /// Every build of a source file, with its folder's name.
 pub(crate) fn builds(source: &str) -> Vec<(String, Module)> {
@@ -18,6 +18,11 @@ pub(crate) fn builds(source: &str) -> Vec<(String, Module)> {
     builds.sort_by(|a, b| a.0.cmp(&b.0));
     assert!(!builds.is_empty(), "there is no listing of {source}");
     builds
+}
+
+/// The kernels that only Hopper has.
+pub(crate) fn hopper() -> Module {
+    Module::parse(include_str!("../kernels/sm_90/asynchronous.sass")).unwrap()
 }
 
 /// A module of one kernel, `k`, from instructions with a semicolon after each.
@@ -72,7 +77,7 @@ pub(crate) fn random(seed: u64) -> u64 {
     mixed ^ mixed >> 31
 }
 
-pub(crate) type Recorded = (Step, Vec<Vec<u64>>, Barrier);
+pub(crate) type Recorded = (Step, Vec<Vec<u64>>, (Barrier, Vec<AsyncOp>));
 
 /// Each warp's steps with their addresses, pulled one warp after another.
 pub(crate) fn steps_of(mut kernel: Kernel) -> Result<Vec<Vec<Recorded>>, String> {
@@ -90,7 +95,11 @@ pub(crate) fn steps_of(mut kernel: Kernel) -> Result<Vec<Vec<Recorded>>, String>
                     let accesses = std::iter::from_fn(|| cursor.access(&chunk));
                     let addresses =
                         accesses.map(|(base, pattern)| pattern.addresses(base).collect());
-                    steps.push((step, addresses.collect(), cursor.barrier(&chunk)));
+                    steps.push((
+                        step,
+                        addresses.collect(),
+                        (cursor.barrier(&chunk), cursor.async_ops(&chunk).cloned().collect()),
+                    ));
                 }
             }
             warps.push(steps);

@@ -5,8 +5,6 @@
 
 use cyclewarp_configs::{GpuConfig, LINE_BYTES};
 
-use crate::SmId;
-
 /// A line's home partition is constant over 4 KiB (measured: nvl-latency).
 const LINES_PER_PAGE: u64 = 4096 / LINE_BYTES;
 
@@ -32,7 +30,6 @@ pub(super) struct DramPlace {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct AddressMap {
-    gpcs: usize,
     partitions: usize,
     slices_per_partition: usize,
     channels_per_partition: usize,
@@ -42,9 +39,8 @@ pub(super) struct AddressMap {
 }
 
 impl AddressMap {
-    pub(super) fn new(GpuConfig { network, l2, dram, .. }: &GpuConfig) -> Self {
+    pub(super) fn new(GpuConfig { l2, dram, .. }: &GpuConfig) -> Self {
         Self {
-            gpcs: network.gpcs as usize,
             partitions: l2.partitions as usize,
             slices_per_partition: (l2.slices / l2.partitions) as usize,
             channels_per_partition: (dram.channels / l2.partitions) as usize,
@@ -52,11 +48,6 @@ impl AddressMap {
             lines_per_row: dram.row.0 / LINE_BYTES,
             banks: dram.banks.into(),
         }
-    }
-
-    #[inline]
-    pub(super) fn gpc_of(&self, sm: SmId) -> usize {
-        sm.index() % self.gpcs
     }
 
     pub(super) fn partition_of_gpc(&self, gpc: usize) -> usize {

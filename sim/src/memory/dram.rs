@@ -20,6 +20,8 @@ struct Timing {
     activate_interval: Fine,
     write_recovery: Fine,
     turnaround: Fine,
+    refresh_interval: Fine,
+    refresh: Fine,
 }
 
 #[derive(Default)]
@@ -28,6 +30,8 @@ struct Bank {
     /// When the open row can be accessed, and when it can be closed.
     ready_at: Fine,
     may_close_at: Fine,
+    /// When its next refresh starts, which closes its row.
+    refresh_at: Fine,
     /// With their order of arrival. The front one is always in the open row.
     queue: VecDeque<(u64, Transfer)>,
 }
@@ -51,7 +55,7 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    pub(super) fn new(GpuConfig { dram, clocks, .. }: &GpuConfig) -> Self {
+    pub(super) fn new(GpuConfig { dram, clocks, .. }: &GpuConfig, number: u32) -> Self {
         let time = |time| Fine::of_time(time, clocks.core);
         let bits_per_cycle = 2 * u64::from(dram.channel_bits);
         let timing = Timing {
@@ -62,10 +66,18 @@ impl Channel {
             activate_interval: time(dram.activate_interval),
             write_recovery: time(dram.write_recovery),
             turnaround: time(dram.turnaround),
+            refresh_interval: time(dram.refresh_interval),
+            refresh: time(dram.refresh),
         };
+        // The refreshes of all banks of all channels are evenly spaced.
+        let slots = u64::from(dram.banks * dram.channels);
+        let refresh_at =
+            |bank| timing.refresh_interval.times(bank * dram.channels + number).divided_by(slots);
         Self {
             inbox: Inbox::default(),
-            banks: (0..dram.banks).map(|_| Bank::default()).collect(),
+            banks: (0..dram.banks)
+                .map(|bank| Bank { refresh_at: refresh_at(bank), ..Bank::default() })
+                .collect(),
             busy_banks: 0,
             room: dram.queue,
             admitted: 0,
@@ -130,6 +142,10 @@ impl Channel {
     /// Brings a bank's oldest row hit to the front or, without one, opens the oldest request's row.
     fn prepare(&mut self, index: usize, stats: &mut Stats) {
         let (bank, timing) = (&mut self.banks[index], &self.timing);
+        while bank.refresh_at <= self.now {
+            (bank.open_row, bank.ready_at) = (None, bank.refresh_at + timing.refresh);
+            bank.refresh_at = bank.refresh_at + timing.refresh_interval;
+        }
         if let Some(hit) =
             bank.queue.iter().position(|(_, transfer)| Some(transfer.row) == bank.open_row)
         {
@@ -139,7 +155,7 @@ impl Channel {
         self.next_activate_at = turn + timing.activate_interval;
         let opened_at = match bank.open_row {
             Some(_) => turn.max(self.now.max(bank.may_close_at) + timing.precharge),
-            None => turn,
+            None => turn.max(bank.ready_at),
         };
         bank.open_row = Some(bank.queue[0].1.row);
         bank.ready_at = opened_at + timing.activate;
@@ -206,8 +222,9 @@ mod tests {
             "dram.activate_interval=4ns",
             "dram.write_recovery=40ns",
             "dram.turnaround=7ns",
+            "dram.refresh=0ns",
         ];
-        let mut channel = Channel::new(Resolved::load("a40", &timing).unwrap().config());
+        let mut channel = Channel::new(Resolved::load("a40", &timing).unwrap().config(), 0);
         for (line, &(bank, row, is_write)) in (0..).zip(requests) {
             channel.inbox.deliver(
                 Cycle(0),

@@ -25,7 +25,8 @@ impl L1 {
     /// `size` is what the launch's carve-out leaves.
     pub(crate) fn new(config: &L1Config, size: Bytes) -> Self {
         Self {
-            tags: Tags::new(size.0 / LINE_BYTES, config.ways),
+            tags: Tags::new((size.0 - config.reserved.0) / LINE_BYTES, config.ways)
+                .with_victims(config.victims),
             misses: MissTable::new(config.misses),
         }
     }
@@ -76,7 +77,8 @@ impl L1 {
         if !port.has_credit() {
             return L1Outcome::Refused;
         }
-        self.tags.fill(access.line, access.whole, Sectors::NONE);
+        stats.add(Counter::L1WriteHits, (access.sectors & self.tags.known(access.line)).count());
+        self.tags.fill(access.line, access.whole, access.sectors);
         port.send(now, RequestKind::Write, access, Purpose::Acknowledge(warp), stats);
         L1Outcome::Done
     }

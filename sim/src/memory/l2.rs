@@ -130,6 +130,9 @@ impl<'a> Slice<'a> {
 
     #[inline]
     pub(super) fn run_until(&mut self, end: Cycle, stats: &mut Stats, send: &mut Send<'_>) {
+        if self.next_event() < end {
+            self.warm();
+        }
         while self.next_event() < end {
             self.now = self.next_event();
             if let Some(answer) = self.answers.pop(self.now) {
@@ -147,6 +150,22 @@ impl<'a> Slice<'a> {
                 self.queues[origin as usize].is_blocked = true;
             }
         }
+    }
+
+    /// Asks the host to load the sets that a window will use.
+    fn warm(&self) {
+        const MOST: usize = 48;
+        for queue in &self.queues {
+            queue
+                .inbox
+                .waiting()
+                .take(MOST)
+                .for_each(|request| self.tags.warm(request.access.line));
+        }
+        self.answers.waiting().take(MOST).for_each(|answer| match answer {
+            Answer::Dram(transfer) => self.tags.warm(transfer.line),
+            Answer::Peer(request) => self.tags.warm(request.access.line),
+        });
     }
 
     /// False if the request needs a miss entry and none is free.

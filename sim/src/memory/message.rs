@@ -2,7 +2,12 @@
 
 use std::ops::{BitAnd, BitOr, Sub};
 
+use cyclewarp_configs::{LINE_BYTES, SECTOR_BYTES};
+
 use crate::{SmId, WarpId};
+
+/// The tag arrays keep this many bits of a line's number, which is all of a 63-bit address.
+pub(crate) const LINE_MASK: u64 = (1 << 56) - 1;
 
 /// Some of a line's four sectors of 32 bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,6 +81,20 @@ impl LineAccess {
     pub(crate) fn of(line: u64, sectors: Sectors) -> Self {
         Self { line, sectors, whole: sectors, collisions: 1 }
     }
+
+    /// Of some bytes within one line.
+    #[inline]
+    pub(crate) fn of_bytes(address: u64, bytes: u32) -> Self {
+        let (start, sector) = (address % LINE_BYTES, SECTOR_BYTES);
+        let end = start + u64::from(bytes);
+        let between = |first: u64, last: u64| Sectors(((1 << last) - 1) & !((1 << first) - 1));
+        Self {
+            line: (address / LINE_BYTES) & LINE_MASK,
+            sectors: between(start / sector, end.div_ceil(sector)),
+            whole: between(start.div_ceil(sector), end / sector),
+            collisions: 1,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +116,18 @@ pub(crate) enum Purpose {
     Direct(u16),
     /// Count one of this warp's stores as done.
     Acknowledge(WarpId),
+    /// Count one line of this TMA copy as done.
+    Copy(u16),
+    /// The same for a copy that only brings its lines into L2.
+    Prefetch(u16),
+}
+
+impl Purpose {
+    /// The TMA unit has credits of its own.
+    #[inline]
+    pub(crate) fn takes_credit(self) -> bool {
+        !matches!(self, Self::Copy(_) | Self::Prefetch(_))
+    }
 }
 
 /// A request from an SM. It comes back as its own reply.
@@ -118,7 +149,8 @@ impl Request {
     /// Sectors of data on the way back.
     #[inline]
     pub(crate) fn sectors_back(&self) -> u32 {
-        let has_data = matches!(self.kind, RequestKind::Read | RequestKind::Atomic);
+        let has_data = matches!(self.kind, RequestKind::Read | RequestKind::Atomic)
+            && !matches!(self.purpose, Purpose::Prefetch(_));
         if has_data { self.access.sectors.count() } else { 0 }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
+use slab::Slab;
 use smallvec::SmallVec;
 
 use super::Sectors;
@@ -14,13 +15,16 @@ struct Miss<W> {
 }
 
 pub(crate) struct MissTable<W> {
-    lines: FxHashMap<u64, Miss<W>>,
+    /// The entries lie apart from the map, and the last one freed is used first. That keeps both in
+    /// the host's cache.
+    lines: FxHashMap<u64, u32>,
+    entries: Slab<Miss<W>>,
     capacity: usize,
 }
 
 impl<W: Copy> MissTable<W> {
     pub(crate) fn new(capacity: u32) -> Self {
-        Self { lines: FxHashMap::default(), capacity: capacity as usize }
+        Self { lines: FxHashMap::default(), entries: Slab::new(), capacity: capacity as usize }
     }
 
     /// A table for requesters that something else limits.
@@ -31,17 +35,18 @@ impl<W: Copy> MissTable<W> {
     /// The line's sectors that are on their way, or None if there is no entry for it to take.
     #[inline]
     pub(crate) fn requested(&self, line: u64) -> Option<Sectors> {
-        let known = self.lines.get(&line).map(|miss| miss.requested);
+        let known = self.lines.get(&line).map(|&key| self.entries[key as usize].requested);
         known.or((self.lines.len() < self.capacity).then_some(Sectors::NONE))
     }
 
     /// Makes `waiter` wait for `lacking`, and notes that the caller has asked for `requesting`.
     #[inline]
     pub(crate) fn wait(&mut self, line: u64, waiter: W, lacking: Sectors, requesting: Sectors) {
-        let miss = self
-            .lines
-            .entry(line)
-            .or_insert_with(|| Miss { requested: Sectors::NONE, waiters: SmallVec::new() });
+        let new = || {
+            self.entries.insert(Miss { requested: Sectors::NONE, waiters: SmallVec::new() }) as u32
+        };
+        let key = *self.lines.entry(line).or_insert_with(new);
+        let miss = &mut self.entries[key as usize];
         miss.requested = miss.requested | requesting;
         miss.waiters.push((waiter, lacking));
     }
@@ -49,10 +54,10 @@ impl<W: Copy> MissTable<W> {
     /// Sectors have arrived. Calls `served` for each waiter that now has all it needs.
     #[inline]
     pub(crate) fn fill(&mut self, line: u64, sectors: Sectors, mut served: impl FnMut(W)) {
-        let Entry::Occupied(mut entry) = self.lines.entry(line) else {
+        let Entry::Occupied(entry) = self.lines.entry(line) else {
             unreachable!("a fill answers a request")
         };
-        let miss = entry.get_mut();
+        let miss = &mut self.entries[*entry.get() as usize];
         miss.requested = miss.requested - sectors;
         miss.waiters.retain(|(waiter, lacking)| {
             *lacking = *lacking - sectors;
@@ -62,7 +67,7 @@ impl<W: Copy> MissTable<W> {
             !lacking.is_empty()
         });
         if miss.requested.is_empty() {
-            entry.remove();
+            self.entries.remove(entry.remove() as usize);
         }
     }
 }

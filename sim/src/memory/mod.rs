@@ -19,11 +19,13 @@ use cyclewarp_configs::{Cycles, GpuConfig};
 
 pub(crate) use l1::{L1, L1Outcome};
 pub(crate) use l2_contents::L2Contents;
-pub(crate) use message::{LineAccess, Purpose, Request, RequestKind, Sectors};
+pub(crate) use message::{LINE_MASK, LineAccess, Purpose, Request, RequestKind, Sectors};
 pub(crate) use misses::MissTable;
 pub(crate) use network::SmPort;
+pub(crate) use port::Port;
 pub(crate) use tags::Tags;
 
+use crate::topology::Topology;
 use crate::{Cycle, Stats};
 use address_map::AddressMap;
 use apart::Apart;
@@ -37,6 +39,7 @@ const PARALLEL_FROM_REQUESTS: u32 = 256;
 
 pub(crate) struct MemorySystem<'a> {
     map: AddressMap,
+    topology: &'a Topology,
     gpcs: Vec<Gpc>,
     slices: Vec<Apart<Slice<'a>, Outgoing>>,
     /// One for each direction, or none.
@@ -49,6 +52,7 @@ pub(crate) struct MemorySystem<'a> {
 impl<'a> MemorySystem<'a> {
     pub(crate) fn new(
         config: &GpuConfig,
+        topology: &'a Topology,
         contents: &'a mut L2Contents,
         may_use_threads: bool,
     ) -> Self {
@@ -57,12 +61,15 @@ impl<'a> MemorySystem<'a> {
         let slices = contents.slices_mut().enumerate();
         Self {
             map,
+            topology,
             gpcs: (0..config.network.gpcs).map(|_| Gpc::new(config)).collect(),
             slices: slices
                 .map(|(id, tags)| Apart::new(Slice::new(config, map, id, tags)))
                 .collect(),
             links: (0..links).map(|_| PartitionLink::new(config)).collect(),
-            channels: (0..config.dram.channels).map(|_| Apart::new(Channel::new(config))).collect(),
+            channels: (0..config.dram.channels)
+                .map(|number| Apart::new(Channel::new(config, number)))
+                .collect(),
             link_stats: Stats::default(),
             may_use_threads,
         }
@@ -74,7 +81,11 @@ impl<'a> MemorySystem<'a> {
     }
 
     pub(crate) fn send(&mut self, sent: Cycle, request: Request) {
-        self.gpcs[self.map.gpc_of(request.sm)].requests.deliver(sent, request.sm.index(), request);
+        self.gpcs[self.topology.gpc_of(request.sm)].requests.deliver(
+            sent,
+            request.sm.index(),
+            request,
+        );
     }
 
     pub(crate) fn next_event(&self) -> Cycle {
@@ -116,14 +127,14 @@ impl<'a> MemorySystem<'a> {
     }
 
     fn run_beyond_network(&mut self, end: Cycle, in_parallel: bool) {
-        let Self { map, gpcs, slices, links, channels, link_stats, .. } = self;
+        let Self { map, topology, gpcs, slices, links, channels, link_stats, .. } = self;
         Apart::run_all(slices, in_parallel, |slice, stats, sent| {
             slice.run_until(end, stats, &mut |at, message| sent.push((at, message)));
         });
         for (id, at, message) in Apart::take_sent(slices) {
             match message {
                 Outgoing::Sm(request) => {
-                    gpcs[map.gpc_of(request.sm)].replies.deliver(at, id, request)
+                    gpcs[topology.gpc_of(request.sm)].replies.deliver(at, id, request)
                 }
                 Outgoing::Peer(crossing) => {
                     links[map.partition_of_slice(id)].inbox.deliver(at, id, crossing)

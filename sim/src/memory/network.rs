@@ -54,7 +54,7 @@ impl SmPort {
         stats: &mut Stats,
     ) {
         let request = Request { access, kind, sm: self.sm, purpose };
-        self.credits -= 1;
+        self.credits -= u32::from(purpose.takes_credit());
         self.outbox.push((self.port.pass(now, size_out(&request)), request));
         stats.count(Counter::NetworkRequests);
     }
@@ -62,7 +62,7 @@ impl SmPort {
     #[inline]
     pub(crate) fn receive(&mut self, now: Cycle, stats: &mut Stats) -> Option<Request> {
         let reply = self.replies.pop(now)?;
-        self.credits += 1;
+        self.credits += u32::from(reply.purpose.takes_credit());
         stats.count(Counter::NetworkReplies);
         Some(reply)
     }
@@ -70,6 +70,10 @@ impl SmPort {
     #[inline]
     pub(crate) fn next_arrival(&self) -> Cycle {
         self.replies.next_arrival()
+    }
+
+    pub(crate) fn free_at(&self) -> Cycle {
+        self.port.free_at()
     }
 
     pub(crate) fn replies(&self) -> impl Iterator<Item = &Request> {
@@ -91,9 +95,9 @@ pub(super) struct Gpc {
     pub(super) replies: Inbox<Request>,
     send: Port,
     receive: Port,
-    /// The last hop, to each of its SMs.
+    /// The last hop, by SM, and how long a sector for the TMA unit takes on it.
     sm_receive: Vec<Port>,
-    gpcs: usize,
+    copy_sector: Fine,
     latency: Cycles,
 }
 
@@ -105,8 +109,8 @@ impl Gpc {
             replies: Inbox::default(),
             send: port(network.gpc_send),
             receive: port(network.gpc_receive),
-            sm_receive: vec![port(network.sm_receive); sm.count.div_ceil(network.gpcs) as usize],
-            gpcs: network.gpcs as usize,
+            sm_receive: vec![port(network.sm_receive); sm.count as usize],
+            copy_sector: port(sm.tma.receive).time_for(1),
             latency: network.latency,
         }
     }
@@ -129,7 +133,11 @@ impl Gpc {
         while let Some((now, reply)) = self.replies.pop_before(end) {
             let sectors = reply.sectors_back();
             let in_gpc = self.receive.pass(now, sectors);
-            let at_sm = self.sm_receive[reply.sm.index() / self.gpcs].pass(in_gpc, sectors);
+            let last_hop = &mut self.sm_receive[reply.sm.index()];
+            let at_sm = match reply.purpose {
+                Purpose::Copy(_) => last_hop.occupy(in_gpc, self.copy_sector.times(sectors)),
+                _ => last_hop.pass(in_gpc, sectors),
+            };
             deliver(at_sm + self.latency, reply);
         }
     }

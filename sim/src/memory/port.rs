@@ -6,14 +6,14 @@ use crate::Cycle;
 use crate::time::Fine;
 
 #[derive(Clone, Copy)]
-pub(super) struct Port {
+pub(crate) struct Port {
     per_sector: Fine,
     free_at: Fine,
 }
 
 impl Port {
     /// A port that moves `bandwidth` in each cycle of `clock`.
-    pub(super) fn new(bandwidth: Bytes, clock: Frequency, core: Frequency) -> Self {
+    pub(crate) fn new(bandwidth: Bytes, clock: Frequency, core: Frequency) -> Self {
         Self {
             per_sector: Fine::cycles_of(SECTOR_BYTES, bandwidth.0, clock, core),
             free_at: Fine::default(),
@@ -23,25 +23,34 @@ impl Port {
     /// Takes a message behind all earlier ones, and returns the cycle in which it starts to move.
     /// An idle port adds no delay: the time of a transfer is part of the configured latencies.
     #[inline]
-    pub(super) fn pass(&mut self, now: Cycle, sectors: u32) -> Cycle {
+    pub(crate) fn pass(&mut self, now: Cycle, sectors: u32) -> Cycle {
         self.occupy(now, self.time_for(sectors))
     }
 
+    /// The same for any size. A message of no size does not queue.
+    pub(crate) fn pass_bytes(&mut self, now: Cycle, bytes: u32) -> Cycle {
+        if bytes == 0 {
+            now
+        } else {
+            self.occupy(now, self.time_for(bytes).divided_by(SECTOR_BYTES))
+        }
+    }
+
     #[inline]
-    pub(super) fn occupy(&mut self, now: Cycle, span: Fine) -> Cycle {
+    pub(crate) fn occupy(&mut self, now: Cycle, span: Fine) -> Cycle {
         let start = self.free_at.max(now.into());
         self.free_at = start + span;
         start.floor()
     }
 
     #[inline]
-    pub(super) fn time_for(&self, sectors: u32) -> Fine {
+    pub(crate) fn time_for(&self, sectors: u32) -> Fine {
         self.per_sector.times(sectors)
     }
 
     /// The first cycle in which another message can start.
     #[inline]
-    pub(super) fn free_at(&self) -> Cycle {
+    pub(crate) fn free_at(&self) -> Cycle {
         self.free_at.floor()
     }
 }

@@ -1,4 +1,4 @@
-//! The tag array that every cache uses: set-associative, sectored, least recently used.
+//! The tag array that every cache uses: set-associative, sectored, and ordered by last use.
 
 use super::Sectors;
 use super::address_map::deal;
@@ -17,6 +17,9 @@ pub(crate) struct Tags {
     ways: usize,
     /// This cache sees one line in this many, so that part of the address says nothing about the set.
     stride: u64,
+    /// A fill evicts one of so many least recently used lines, by this pseudo-random state.
+    victims: u32,
+    random: u32,
 }
 
 const STATE_BITS: u32 = 8;
@@ -29,7 +32,11 @@ impl Tags {
 
     pub(super) fn interleaved(sets: u64, ways: u32, stride: u64) -> Self {
         let ways = ways as usize;
-        Self { entries: vec![0; sets as usize * ways], sets, ways, stride }
+        Self { entries: vec![0; sets as usize * ways], sets, ways, stride, victims: 1, random: 1 }
+    }
+
+    pub(super) fn with_victims(self, victims: u32) -> Self {
+        Self { victims: victims.min(self.ways as u32), ..self }
     }
 
     /// The valid sectors of a line, which becomes the most recently used.
@@ -40,6 +47,14 @@ impl Tags {
         let entry = set[way];
         promote(set, way, entry);
         Sectors(entry as u8) & Sectors::ALL
+    }
+
+    /// The sectors of a line that are valid or dirty, without counting that as a use.
+    pub(super) fn known(&self, line: u64) -> Sectors {
+        let set = &self.entries[self.first_way(line)..][..self.ways];
+        find(set, line).map_or(Sectors::NONE, |way| {
+            Sectors(set[way] as u8 | set[way] as u8 >> 4) & Sectors::ALL
+        })
     }
 
     /// Whether it holds the line, without counting that as a use.
@@ -54,13 +69,17 @@ impl Tags {
         if state == 0 {
             return None;
         }
+        self.random = self.random.wrapping_mul(0x2c92_77b5).wrapping_add(0xac56_4b05);
+        let from_oldest = (((self.random >> 16) * self.victims) >> 16) as usize;
         let set = self.set_mut(line);
         if let Some(way) = find(set, line) {
             promote(set, way, set[way] | state);
             return None;
         }
-        let oldest = set[set.len() - 1];
-        promote(set, set.len() - 1, line << STATE_BITS | state);
+        let last = set.len() - 1;
+        let way = if set[last] == 0 { last } else { last - from_oldest };
+        let oldest = set[way];
+        promote(set, way, line << STATE_BITS | state);
         let dirty = Sectors(oldest as u8 >> 4);
         (!dirty.is_empty()).then_some(Victim { line: oldest >> STATE_BITS, dirty })
     }

@@ -1,15 +1,18 @@
 //! Decode once: what the model needs of a launch, worked out before its first cycle.
 
+mod asynchronous;
 mod op;
 mod timing;
 
 use cyclewarp_configs::{Dependences, GpuConfig};
-use cyclewarp_isa::{Instruction, InstructionId, Launch, OpClass, Program};
+use cyclewarp_isa::{Arch, Instruction, InstructionId, Launch, Program};
 
+pub(crate) use asynchronous::{AtIssue, InPipeline, Product};
 pub(crate) use op::{BankCounts, Effect, MAX_BANKS, Op, RegisterRead};
 pub(crate) use timing::Timing;
 
 use crate::sm::{Queue, ScoreboardUse, UnitId};
+use crate::topology::Topology;
 use crate::{Occupancy, SimError, Stall};
 
 /// There is at most one for each class, and one more for memory.
@@ -30,6 +33,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) launch: &'a Launch,
     pub(crate) program: &'a Program,
     pub(crate) occupancy: Occupancy,
+    pub(crate) topology: Topology,
     pub(crate) routes: Vec<Route>,
     ops: Vec<Op>,
     /// Empty unless the SM has a scoreboard.
@@ -59,7 +63,18 @@ impl<'a> Plan<'a> {
             _ => Vec::new(),
         };
         let occupancy = Occupancy::of(launch, config)?;
-        Ok(Self { config, launch, program, occupancy, routes, ops, scoreboard_uses })
+        let topology = Topology::new(config);
+        check_cluster(launch, config, &topology)?;
+        Ok(Self { config, launch, program, occupancy, topology, routes, ops, scoreboard_uses })
+    }
+
+    /// How many blocks the chip holds at once.
+    pub(crate) fn wave(&self) -> u64 {
+        let size = u64::from(self.launch.blocks_per_cluster());
+        let of_gpc = |sms: u64| {
+            if sms < size { 0 } else { sms * u64::from(self.occupancy.blocks) / size * size }
+        };
+        self.topology.gpcs.iter().map(|sms| of_gpc(sms.len() as u64)).sum()
     }
 
     #[inline]
@@ -79,10 +94,28 @@ fn refusal(
     config: &GpuConfig,
     why: &str,
 ) -> SimError {
-    let (code, gpu) = (program.arch, config.architecture);
-    let at = format!("`{instruction}` at pc {} of this {code} code", instruction.pc);
-    SimError::Refused(match instruction.class() {
-        OpClass::HopperAsync => format!("{at} {why}"),
-        _ => format!("{at} {why}; choose a {code} GPU instead of this {gpu} one"),
-    })
+    let (code, pc, GpuConfig { description, architecture, .. }) =
+        (program.arch, instruction.pc, config);
+    SimError::Refused(format!(
+        "`{instruction}` at pc {pc} of this {code} code {why}; choose a {code} GPU instead of this \
+         {architecture} one ({description})"
+    ))
+}
+
+fn check_cluster(launch: &Launch, config: &GpuConfig, topology: &Topology) -> Result<(), SimError> {
+    let (size, GpuConfig { description, architecture, .. }) =
+        (launch.blocks_per_cluster() as usize, config);
+    let largest = topology.gpcs.iter().map(Vec::len).max().unwrap_or(0);
+    let why = match () {
+        () if size > 1 && *architecture < Arch::SM90 => {
+            format!(
+                "only sm_90 has clusters; choose such a GPU instead of this {architecture} one ({description})"
+            )
+        }
+        () if size > largest => {
+            format!("the largest GPC has {largest} SMs; raise `sm.count`, or lower `network.gpcs`")
+        }
+        () => return Ok(()),
+    };
+    Err(SimError::Refused(format!("the launch has clusters of {size} blocks, and {why}")))
 }

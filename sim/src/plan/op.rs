@@ -9,7 +9,7 @@ use cyclewarp_isa::{
 };
 use smallvec::SmallVec;
 
-use super::Timing;
+use super::{AtIssue, InPipeline, Timing};
 use crate::sm::{ConstantLine, Queue};
 
 pub(crate) const MAX_BANKS: usize = 8;
@@ -35,10 +35,12 @@ pub(crate) struct RegisterRead {
 pub(crate) enum Effect {
     None,
     Barrier { waits: bool },
-    Fence(Cycles),
+    Fence(FenceScope),
     Access(MemoryAccess),
     CloseCopyGroup,
     InvalidateL1,
+    AtIssue(AtIssue),
+    InPipeline(InPipeline),
 }
 
 #[derive(Clone, Debug)]
@@ -88,9 +90,15 @@ impl Op {
         let effect = effect(instruction, sm);
         let has_scoreboard = sm.dependences == Dependences::Scoreboard;
         let mut control = instruction.control;
+        let closes_bulk_group = effect == Effect::InPipeline(InPipeline::CloseBulkGroup);
+        if closes_bulk_group {
+            // The compiler waits for the group's stores on this instruction's read counter.
+            control.write = control.write.or_else(|| control.read.take());
+        }
         if has_scoreboard {
             // No register tells of an asynchronous copy, so its groups keep their counter.
-            let write = control.write.filter(|_| effect == Effect::CloseCopyGroup);
+            let write =
+                control.write.filter(|_| effect == Effect::CloseCopyGroup || closes_bulk_group);
             control =
                 Control { write, wait: control.wait, reuse: control.reuse, ..Control::default() };
         }
@@ -153,20 +161,21 @@ fn effect(instruction: &Instruction, sm: &SmConfig) -> Effect {
         return Effect::Access(access);
     }
     match (instruction.opcode, instruction.fence()) {
-        (_, Some(FenceScope::Block)) => Effect::Fence(sm.fence.block),
-        (_, Some(FenceScope::Gpu)) => Effect::Fence(sm.fence.gpu),
-        (_, Some(FenceScope::System)) => Effect::Fence(sm.fence.system),
+        (_, Some(scope)) => Effect::Fence(scope),
         (Opcode::BAR, _) => Effect::Barrier { waits: !instruction.has("ARV") },
         (Opcode::LDGDEPBAR, _) => Effect::CloseCopyGroup,
         (Opcode::CCTL, _) if instruction.has("IVALL") => Effect::InvalidateL1,
-        _ => Effect::None,
+        _ => (AtIssue::of(instruction, sm).map(Effect::AtIssue))
+            .or(InPipeline::of(instruction).map(Effect::InPipeline))
+            .unwrap_or(Effect::None),
     }
 }
 
 fn is_long(instruction: &Instruction, effect: Effect) -> bool {
     match effect {
         Effect::Access(access) => !matches!(access.space, Space::Shared | Space::Constant),
-        Effect::CloseCopyGroup => true,
+        Effect::CloseCopyGroup
+        | Effect::InPipeline(InPipeline::Wait | InPipeline::CloseBulkGroup) => true,
         _ => instruction.class() == OpClass::Texture,
     }
 }

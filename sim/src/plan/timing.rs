@@ -1,7 +1,9 @@
 //! Looks up an instruction's units and latencies in the config.
 
 use cyclewarp_configs::{Cycles, GpuConfig, MemoryPipelineConfig, SmConfig, Unit};
-use cyclewarp_isa::{AccessKind, Instruction, LANES, MemoryAccess, OpClass, RegisterFile, Space};
+use cyclewarp_isa::{
+    AccessKind, Arch, Instruction, LANES, MemoryAccess, OpClass, RegisterFile, Space,
+};
 
 use super::Route;
 use crate::Stall;
@@ -28,7 +30,29 @@ pub(crate) struct Timing {
 pub(super) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route, Timing), String> {
     let sm = &config.sm;
     let on = |unit, throttle| Route { units: [UnitId::of(unit); 2], throttle };
+    if instruction.opcode.needs_hopper() && config.architecture < Arch::SM90 {
+        return Err("needs hardware that came with Hopper".into());
+    }
     match instruction.class() {
+        OpClass::WarpgroupTensor => {
+            instruction
+                .warpgroup_mma()
+                .ok_or("needs a shape, such as .64x128x16, and has none that is known")?;
+            let timing = Timing { interval: sm.warpgroup.issue_interval, ..Timing::default() };
+            Ok((on(Unit::Tensor, Stall::MathPipeThrottle), timing))
+        }
+        class @ (OpClass::Mbarrier | OpClass::Tma) => {
+            let (interval, war) = (sm.memory.uniform_address_interval, sm.queues.memory.war);
+            let (war, latency) = match class {
+                OpClass::Tma => (sm.tma.war, sm.tma.war),
+                _ if instruction.has("PHASECHK") => (war, sm.mbarrier.wait_latency),
+                _ => (war, sm.mbarrier.latency),
+            };
+            Ok((
+                on(Unit::Memory, Stall::MioThrottle),
+                Timing { interval, latency, war, ..Timing::default() },
+            ))
+        }
         OpClass::IssueOnly => Ok((
             Route { units: [UnitId::NONE; 2], throttle: Stall::DispatchStall },
             Timing::default(),
@@ -62,13 +86,8 @@ fn from_table(
     class: OpClass,
     sm: &SmConfig,
 ) -> Result<(Route, Timing), String> {
-    let Some((_, key, row)) = sm.ops.classes().into_iter().find(|&(own, ..)| own == class) else {
-        return Err(
-            "is one of Hopper's warpgroup, TMA, mbarrier and cluster instructions, which are not \
-                    modelled; `inspect` can still read the input"
-                .into(),
-        );
-    };
+    let row = sm.ops.classes().into_iter().find(|&(own, ..)| own == class);
+    let (_, key, row) = row.expect("the other classes have a row");
     let (Some(&first), Some(&second)) = (row.units.first(), row.units.last()) else {
         return Err(format!("needs the {key} unit, and `sm.ops.{key}.units` is empty"));
     };

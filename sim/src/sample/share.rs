@@ -28,7 +28,10 @@ impl Share {
         let (all_sms, per_sm) = (u64::from(plan.config.sm.count), u64::from(plan.occupancy.blocks));
         let wave = all_sms * per_sm;
         let instructions = survey.work(0..survey.blocks().min(WAVES_SIMULATED * wave)).steps;
-        if instructions <= TOO_MANY_INSTRUCTIONS || survey.spread() >= LARGEST_SPREAD {
+        if instructions <= TOO_MANY_INSTRUCTIONS
+            || survey.spread() >= LARGEST_SPREAD
+            || plan.launch.blocks_per_cluster() > 1
+        {
             return None;
         }
         let sms = (all_sms * INSTRUCTIONS_ON_SHARE / instructions).max(1);
@@ -63,6 +66,7 @@ fn scaled(whole: &GpuConfig, sms: u32) -> GpuConfig {
     sm.count = sms;
     dispatch.interval.0 = (f64::from(dispatch.interval.0) / share).round() as u32;
     (network.gpcs, width) = divide(network.gpcs);
+    network.gpc_sizes.clear();
     resize(&mut network.gpc_send, width);
     resize(&mut network.gpc_receive, width);
     (l2.slices, width) = divide(l2.slices);

@@ -47,7 +47,7 @@ pub(super) struct Waves<'a> {
 
 impl<'a> Waves<'a> {
     pub(super) fn new(plan: &Plan<'a>, survey: &'a Survey) -> Self {
-        let wave = u64::from(plan.occupancy.blocks * plan.config.sm.count);
+        let wave = plan.wave();
         Self { config: plan.config, survey, wave, readings: Vec::new(), skipped_blocks: 0 }
     }
 

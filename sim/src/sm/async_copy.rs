@@ -12,10 +12,17 @@ use cyclewarp_isa::InstructionId;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Group(u32);
 
+/// What closes a group: an `LDGDEPBAR`, or the errand of an `ARRIVES`, which then signals its mbarrier.
+#[derive(Clone, Copy)]
+pub(super) enum Closer {
+    Instruction(InstructionId),
+    Errand(u32),
+}
+
 #[derive(Default)]
 struct Open {
     unfinished: u32,
-    closed_by: Option<InstructionId>,
+    closed_by: Option<Closer>,
 }
 
 #[derive(Default)]
@@ -36,7 +43,7 @@ impl CopyGroups {
     }
 
     /// The closing instruction is the group's last member.
-    pub(super) fn close(&mut self, by: InstructionId) -> Group {
+    pub(super) fn close(&mut self, by: Closer) -> Group {
         let group = self.add();
         self.get(group).closed_by = Some(by);
         group
@@ -46,8 +53,8 @@ impl CopyGroups {
         self.get(group).unfinished -= 1;
     }
 
-    /// The instruction that closed the oldest group, if that group is through.
-    pub(super) fn pop_finished(&mut self) -> Option<InstructionId> {
+    /// What closed the oldest group, if that group is through.
+    pub(super) fn pop_finished(&mut self) -> Option<Closer> {
         let group =
             self.groups.pop_front_if(|group| group.unfinished == 0 && group.closed_by.is_some())?;
         self.first = self.first.wrapping_add(1);

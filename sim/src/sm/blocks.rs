@@ -1,10 +1,13 @@
 //! The blocks that are resident on an SM. A block's resources are freed with its last warp.
 
 use cyclewarp_configs::Cycles;
-use cyclewarp_isa::{Barrier, Dim3, LaneMask};
+use cyclewarp_isa::{Barrier, BarrierState, Block, Dim3, LaneMask};
 
-use super::barrier::BarrierState;
+use super::cluster_barrier::Membership;
 use super::event::Event;
+use super::mbarrier::Mbarriers;
+use super::register_pool::RegisterPool;
+use super::wgmma::Warpgroup;
 use crate::bits::ones;
 use crate::calendar::Calendar;
 use crate::plan::Plan;
@@ -21,8 +24,19 @@ pub(super) struct Resident {
     pub(super) live: u32,
     /// Warps that have not drained.
     unfinished: usize,
-    /// Grown as they are used.
+    /// These two are grown as they are used.
     pub(super) barriers: Vec<BarrierState>,
+    pub(super) warpgroups: Vec<Warpgroup>,
+    pub(super) mbarriers: Mbarriers,
+    pub(super) registers: RegisterPool,
+    pub(super) membership: Membership,
+}
+
+impl Resident {
+    /// Whether this rank is another block of its cluster.
+    pub(super) fn is_remote(&self, rank: u8) -> bool {
+        rank != self.membership.rank && usize::from(rank) < self.membership.peers.len()
+    }
 }
 
 pub(super) struct Blocks {
@@ -54,13 +68,19 @@ impl Blocks {
         }
     }
 
-    pub(super) fn start(&mut self, now: Cycle, position: Dim3, warps: usize) -> BlockPlace {
+    pub(super) fn start(
+        &mut self,
+        now: Cycle,
+        block: &Block,
+        membership: Membership,
+    ) -> BlockPlace {
+        let (position, warps) = (block.position, block.warps.len());
         assert!(warps <= self.warps_per_block as usize, "a source gave a block too many warps");
         let place =
             self.places.iter().position(Option::is_none).expect("the dispatcher counts the places");
         let live = LaneMask::first(warps as u32).0;
         self.places[place] =
-            Some(Resident { position, live, unfinished: warps, barriers: Vec::new() });
+            Some(Resident { position, live, unfinished: warps, membership, ..Resident::default() });
         if self.resident == 0 {
             self.active_since = now;
         }
@@ -78,7 +98,15 @@ impl Blocks {
         self.places[usize::from(place.0)].as_ref().expect("a warp's block is resident")
     }
 
-    fn get_mut(&mut self, place: BlockPlace) -> &mut Resident {
+    /// Its block of this cluster, unless that has ended.
+    pub(super) fn of_cluster(&self, cluster: u64) -> Option<BlockPlace> {
+        let is_it = |place: &Option<Resident>| {
+            place.as_ref().is_some_and(|own| own.membership.cluster == cluster)
+        };
+        self.places.iter().position(is_it).map(|place| BlockPlace(place as u16))
+    }
+
+    pub(super) fn get_mut(&mut self, place: BlockPlace) -> &mut Resident {
         self.places[usize::from(place.0)].as_mut().expect("a warp's block is resident")
     }
 
@@ -122,7 +150,7 @@ impl Blocks {
         let Some(released) = block.barriers[id].complete(block.live) else { return };
         let at = self.arrivals_counted_at.max(now) + self.barrier_latency;
         for warp in ones(released.into()) {
-            events.schedule(now, at, Event::BarrierReleased(self.warp_id(place, warp as u8)));
+            events.schedule(now, at, Event::Released(self.warp_id(place, warp as u8)));
         }
     }
 

@@ -2,7 +2,8 @@
 //!
 //! Control raises a producer's counters in the cycle after its issue, and Issue sees that one
 //! cycle later. An instruction that issues right behind the producer therefore slips through,
-//! which is why the compiler gives such producers a stall of at least 2.
+//! which is why the compiler gives such producers a stall of at least 2. It gives none before a
+//! `DEPBAR`, so that sees the counters at once.
 
 use cyclewarp_isa::{CounterId, CounterSet, InstructionId};
 
@@ -86,7 +87,7 @@ impl DependenceCounters {
             blocking = blocking.iter().filter(|&counter| self.seen(now, counter) > 0).collect();
         }
         if let Some((counter, _)) =
-            op.at_most.filter(|&(counter, most)| self.seen(now, counter) > most)
+            op.at_most.filter(|&(counter, most)| self.values[counter.index()] > most)
         {
             blocking.insert(counter);
         }

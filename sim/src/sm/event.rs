@@ -6,6 +6,7 @@ use cyclewarp_isa::InstructionId;
 use super::Sm;
 use super::async_copy::Group;
 use super::l1_instruction::Destination;
+use super::wgmma::GroupId;
 use crate::{Counter, Cycle, Probe, WarpId};
 
 /// An instruction that has issued and not finished.
@@ -24,9 +25,16 @@ pub(super) enum Event {
     /// Its result wanted a write port in the cycle before.
     Writing(InFlight),
     Finished(InFlight),
-    /// An `LDGSTS`, or the `LDGDEPBAR` that closes its group, is through.
+    /// An `LDGSTS`, or the instruction that closes its group, is through.
     CopyFinished(InFlight, Group),
-    BarrierReleased(WarpId),
+    /// What held a warp is over.
+    Released(WarpId),
+    /// This errand has passed the memory unit.
+    Errand(u32),
+    StartProduct,
+    ProductFinished(GroupId),
+    RunTma,
+    BulkCopyFinished(u16),
     /// A line from the L1 instruction and constant cache.
     Fill(Destination),
 }
@@ -58,7 +66,12 @@ impl<P: Probe> Sm<'_, P> {
             Event::CopyFinished(op, group) => {
                 sub_cores[index(op.warp)].copy_finished(now, op, group, shared)
             }
-            Event::BarrierReleased(warp) => sub_cores[index(warp)].release(now, warp.index),
+            Event::Released(warp) => sub_cores[index(warp)].release(now, warp.index),
+            Event::Errand(key) => self.run_errand(now, key),
+            Event::StartProduct => shared.start_product(now),
+            Event::ProductFinished(group) => self.finish_product(now, group),
+            Event::RunTma => shared.run_tma(now),
+            Event::BulkCopyFinished(copy) => shared.finish_copy(now, copy),
             Event::Fill(Destination::Instructions { sub_core, line, prefetch }) => {
                 sub_cores[usize::from(sub_core)].fill_instructions(now, line, prefetch);
             }

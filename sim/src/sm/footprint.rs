@@ -8,17 +8,16 @@ use std::collections::VecDeque;
 use cyclewarp_configs::{CONSTANT_LINE_BYTES, LINE_BYTES, SmConfig};
 use cyclewarp_isa::{AccessKind, LanePattern, MemoryAccess, Space};
 
+use super::l1_banks;
 use super::shared_banks::Passes;
 use super::traffic::{self, Footprint, Shape};
 use super::unit_queue::{Path, Work};
 use super::warp::Warp;
-use crate::memory::{LineAccess, RequestKind, Sectors};
+use crate::memory::{LINE_MASK, LineAccess, RequestKind, Sectors};
 use crate::plan::{Op, Plan, Timing};
 use crate::{Counter, SmId, Stats, WarpId};
 
 const CACHED_FOOTPRINTS: usize = 64;
-/// The tag arrays keep this many bits of a line's number, which is all of a 63-bit address.
-const LINE_MASK: u64 = (1 << 56) - 1;
 /// The warps' stacks lie above any real address. A thread's local window has 2^22 words.
 const FIRST_STACK_LINE: u64 = (1 << 61) / LINE_BYTES;
 const STACK_BITS: u32 = 22;
@@ -64,7 +63,7 @@ impl Footprints {
             return (Work::Passes(count_passes(passes, stats)), timing);
         }
 
-        let before = lines.len();
+        let (before, mut passes) = (lines.len(), 1);
         if let Some((base, pattern)) = recorded {
             let footprint = self.get(pattern, shape);
             let place = |line: u64| match (space, op.constant) {
@@ -82,8 +81,14 @@ impl Footprints {
                     .iter()
                     .map(|&access| LineAccess { line: place(access.line), ..access }),
             );
+            passes = footprint.passes.total;
             if let Some(counter) = sector_counter(space, access.kind) {
+                let tag_passes =
+                    l1_banks::tag_passes(lines.range(before..), plan.config.l1.tag_banks);
                 stats.add(counter, footprint.sectors);
+                stats.add(Counter::L1DataWavefronts, passes);
+                stats.add(Counter::L1TagWavefronts, tag_passes);
+                passes = passes.max(tag_passes);
             }
         } else if let Some(line) =
             op.constant.filter(|_| space == Space::Constant && !warp.step.mask.is_empty())
@@ -106,7 +111,7 @@ impl Footprints {
             };
             (warp.copies.add(), count_passes(passes, stats))
         });
-        (Work::Lines { count, path: path(space, access), copy }, timing)
+        (Work::Lines { count, passes, path: path(space, access), copy }, timing)
     }
 
     #[inline]

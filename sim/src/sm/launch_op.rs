@@ -1,8 +1,10 @@
 //! What the issue of an instruction sets in motion.
 
 use cyclewarp_configs::Cycles;
+use cyclewarp_isa::Space;
 
 use super::Shared;
+use super::async_copy::Closer;
 use super::event::{Event, InFlight};
 use super::sub_core::SubCore;
 use super::unit_queue::{Queue, Queued, Work};
@@ -88,6 +90,13 @@ impl SubCore {
     ) {
         let warp = &mut self.warps[usize::from(issued.warp.index)];
         let (work, timing) = match op.effect {
+            Effect::Access(access)
+                if access.space == Space::Generic
+                    && let Some(remote) = shared.remote_work(issued, warp, access) =>
+            {
+                remote
+            }
+            Effect::InPipeline(kind) => (shared.errand_work(issued, warp, kind), op.timing),
             Effect::Access(access) => shared.footprints.work_of(
                 shared.plan,
                 (shared.id, issued.warp),
@@ -96,9 +105,10 @@ impl SubCore {
                 &mut self.queues.lines,
                 &mut shared.stats,
             ),
-            Effect::CloseCopyGroup => {
-                (Work::CloseCopyGroup(warp.copies.close(issued.instruction)), op.timing)
-            }
+            Effect::CloseCopyGroup => (
+                Work::CloseCopyGroup(warp.copies.close(Closer::Instruction(issued.instruction))),
+                op.timing,
+            ),
             Effect::InvalidateL1 => (Work::InvalidateL1, op.timing),
             _ => (Work::Passes(1), op.timing),
         };
@@ -107,33 +117,6 @@ impl SubCore {
         unit_queue.push(Queued { op: issued, issued_at: now, timing, work });
         self.units.set_free_at(queue.unit(), unit_queue.next_credit());
         shared.arbiters.queued(queue, self.index, unit_queue.head_ready_at());
-    }
-
-    fn synchronise<P: Probe>(
-        &mut self,
-        now: Cycle,
-        index: u8,
-        op: &Op,
-        shared: &mut Shared<'_, P>,
-    ) {
-        let warp = &mut self.warps[usize::from(index)];
-        match op.effect {
-            Effect::Barrier { waits } => {
-                warp.hold = waits.then_some((Stall::Barrier, Cycle::NEVER));
-                let barrier = warp.cursor.barrier(&warp.chunk);
-                shared.blocks.arrive(
-                    now,
-                    (warp.block, warp.number),
-                    barrier,
-                    waits,
-                    &mut shared.events,
-                );
-                shared.stats.count(Counter::Barriers);
-            }
-            // Only the warp itself waits, for this long and for its stores.
-            Effect::Fence(least) => warp.hold = Some((Stall::Membar, now + least)),
-            _ => {}
-        }
     }
 
     #[inline]
@@ -148,7 +131,7 @@ impl SubCore {
         warp.advance(&mut shared.failure);
         if warp.has_exited {
             self.fetch.hungry.remove(index);
-            shared.blocks.warp_exited(now, warp.block, warp.number, &mut shared.events);
+            shared.warp_exited(now, (warp.block, warp.number));
         } else {
             let next = shared.plan.op(warp.step.instruction);
             warp.route = next.route;

@@ -1,7 +1,7 @@
 //! The SM's memory unit and its pending request table (the paper, section 5.4).
 //!
-//! It makes one pass per cycle, oldest instruction first: one line of L1, one conflict-free round
-//! of shared memory, or one constant line. The configured latencies include one pass for each
+//! It makes one pass per cycle, oldest instruction first: one conflict-free round of L1's
+//! banks or of shared memory, or one constant line. The configured latencies include one pass for each
 //! register of data; every further pass, and every cycle of waiting for the unit, adds a cycle.
 //! An instruction with misses completes with its last sector, so completions can be out of order.
 
@@ -25,7 +25,6 @@ struct Pending {
     /// Lines not yet passed, and those passed whose data has not come.
     unpassed: u16,
     unanswered: u16,
-    first_pass: Option<Cycle>,
     /// The latest cycle at which the fixed rest of its latency has been found to start.
     data_at: Cycle,
 }
@@ -73,6 +72,10 @@ impl MemoryUnit {
         self.table.len() == self.capacity
     }
 
+    pub(super) fn hold_until(&mut self, until: Cycle) {
+        self.free_at = self.free_at.max(until);
+    }
+
     /// A refusal ends with a reply, which wakes the SM by itself.
     #[inline]
     pub(super) fn next_tick(&self, now: Cycle) -> Cycle {
@@ -91,8 +94,7 @@ impl MemoryUnit {
             self.lines.extend(lines.drain(..usize::from(count)));
             unpassed = count;
         }
-        let pending =
-            Pending { queued, unpassed, unanswered: 0, first_pass: None, data_at: Cycle(0) };
+        let pending = Pending { queued, unpassed, unanswered: 0, data_at: Cycle(0) };
         self.pipe.push_back(self.table.insert(pending) as u16);
     }
 
@@ -106,12 +108,12 @@ impl MemoryUnit {
     fn pass<P: Probe>(&mut self, now: Cycle, entry: u16, shared: &mut Shared<'_, P>) {
         let pending = &self.table[usize::from(entry)];
         let busy = match pending.queued.work {
-            Work::Passes(passes) => passes.into(),
-            Work::Lines { path, .. } if pending.unpassed > 0 => {
-                match self.pass_line(now, entry, path, shared) {
-                    Some(busy) => busy,
-                    None => return,
+            Work::Passes(passes) | Work::Errand(_, passes) => passes.into(),
+            Work::Lines { path, passes, .. } if pending.unpassed > 0 => {
+                if !(0..pending.unpassed).all(|_| self.pass_line(now, entry, path, shared)) {
+                    return;
                 }
+                passes.into()
             }
             Work::InvalidateL1 => {
                 self.l1.invalidate();
@@ -119,25 +121,21 @@ impl MemoryUnit {
             }
             Work::Lines { .. } | Work::CloseCopyGroup(_) => 0,
         };
-        self.free_at = now + Cycles(busy);
+        self.free_at = now + Cycles(shared.shared_port.interleave(now, busy));
         let pending = &mut self.table[usize::from(entry)];
-        let first_pass = *pending.first_pass.get_or_insert(now);
-        if pending.unpassed == 0 {
-            pending.data_at =
-                pending.data_at.max(first_pass).max(self.free_at - pending.queued.timing.passes);
-            self.pipe.pop_front();
-            self.complete_if_served(now, entry, shared);
-        }
+        pending.data_at = pending.data_at.max(now).max(self.free_at - pending.queued.timing.passes);
+        self.pipe.pop_front();
+        self.complete_if_served(now, entry, shared);
     }
 
-    /// Returns the cycles that the line takes, or None if it has to be tried again.
+    /// False if the line has to be tried again.
     fn pass_line<P: Probe>(
         &mut self,
         now: Cycle,
         entry: u16,
         path: Path,
         shared: &mut Shared<'_, P>,
-    ) -> Option<u32> {
+    ) -> bool {
         let Shared { port, stats, l1i, .. } = shared;
         let (access, pending) = (self.lines[0], &mut self.table[usize::from(entry)]);
         let warp = pending.queued.op.warp;
@@ -162,15 +160,14 @@ impl MemoryUnit {
         };
         if outcome == L1Outcome::Refused {
             self.refused_since.get_or_insert(now);
-            return None;
+            return false;
         }
         stats.add(Counter::L1Retries, self.refused_since.take().map_or(0, |since| now - since));
         stats.add(Counter::L1Accesses, path != Path::ConstantCache);
         self.lines.pop_front();
         pending.unpassed -= 1;
         pending.unanswered += u16::from(outcome == L1Outcome::Pending);
-        // What bypasses L1 goes one sector per cycle (artifact).
-        Some(if matches!(path, Path::Direct(_)) { access.sectors.count() } else { 1 })
+        true
     }
 
     pub(super) fn fill<P: Probe>(
@@ -228,6 +225,7 @@ impl MemoryUnit {
                 (done.max(self.free_at), Event::CopyFinished(op, group))
             }
             Work::CloseCopyGroup(group) => (done, Event::CopyFinished(op, group)),
+            Work::Errand(key, _) => (now, Event::Errand(key)),
             _ if timing.on_link == Cycles(0) => (done, Event::Finished(op)),
             _ => (done - timing.on_link, Event::Returning(op, timing.on_link, Some(entry))),
         };

@@ -3,41 +3,52 @@
 mod alarms;
 mod allocate;
 mod async_copy;
-mod barrier;
 mod blocks;
+mod cluster_barrier;
 mod coalescer;
 mod constant_cache;
 mod dependence_counters;
+mod distributed;
+mod errand;
 mod event;
 mod fetch;
 mod footprint;
 mod grant;
 mod instruction_cache;
 mod issue;
+mod l1_banks;
 mod l1_instruction;
 mod launch_op;
+mod mbarrier;
 mod memory_unit;
 mod policy;
 mod readiness;
 mod register_cache;
+mod register_pool;
 mod register_ports;
 mod report;
 mod reservations;
 mod result_queue;
 mod scoreboard;
 mod shared_banks;
+mod shared_port;
 mod stream_buffer;
 mod sub_core;
+mod synchronise;
+mod tma;
 mod traffic;
 mod unit_queue;
 mod units;
 mod warp;
 mod warp_set;
+mod wgmma;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use cyclewarp_configs::Cycles;
 use cyclewarp_isa::{Block, InstructionId, SourceError};
+use slab::Slab;
 
 pub(crate) use constant_cache::ConstantLine;
 pub(crate) use scoreboard::ScoreboardUse;
@@ -46,17 +57,23 @@ pub(crate) use unit_queue::Queue;
 pub(crate) use units::UnitId;
 
 use crate::calendar::Calendar;
+use crate::cluster_network::{Packet, PeerPort};
 use crate::host_cache::warm;
 use crate::memory::{Purpose, Request, SmPort};
-use crate::plan::Plan;
+use crate::plan::{Plan, Timing};
 use crate::{Counter, Cycle, Probe, SmId, Stall, StallInterval, Stats, WarpId};
 use blocks::Blocks;
+use cluster_barrier::Membership;
+use errand::Errand;
 use event::Event;
 use footprint::Footprints;
 use grant::Arbiters;
 use l1_instruction::L1Instruction;
 use memory_unit::MemoryUnit;
+use shared_port::SharedPort;
 use sub_core::SubCore;
+use tma::Tma;
+use wgmma::ProductQueue;
 
 /// What all parts of an SM can reach.
 struct Shared<'a, P> {
@@ -72,9 +89,21 @@ struct Shared<'a, P> {
     footprints: Footprints,
     failure: Option<SourceError>,
     last_issue: Cycle,
+    /// When the next fence that reaches beyond the SM can start.
+    next_fence: Cycle,
+    shared_port: SharedPort,
+    peers: PeerPort,
+    errands: Slab<Errand>,
+    products: ProductQueue,
+    tma: Tma,
 }
 
 impl<P: Probe> Shared<'_, P> {
+    /// When an instruction ends that passed the memory unit in the cycle before.
+    fn rest_of_latency(&self, now: Cycle, timing: Timing) -> Cycle {
+        now + timing.latency - self.plan.config.sm.queues.memory.delay - Cycles(1)
+    }
+
     /// Tells the probe of cycles that the caller counts.
     #[inline]
     fn report_stall(
@@ -95,7 +124,7 @@ pub(crate) struct Sm<'a, P> {
     sub_cores: Vec<SubCore>,
     memory_unit: MemoryUnit,
     shared: Shared<'a, P>,
-    arriving: VecDeque<(Cycle, Block)>,
+    arriving: VecDeque<(Cycle, Block, Membership)>,
     may_sleep: bool,
     /// The first cycle that has not run, and the first in which there is anything to do.
     now: Cycle,
@@ -118,6 +147,12 @@ impl<'a, P: Probe> Sm<'a, P> {
             footprints: Footprints::new(&config.sm),
             failure: None,
             last_issue: Cycle(0),
+            next_fence: Cycle(0),
+            shared_port: SharedPort::default(),
+            peers: PeerPort::new(config),
+            errands: Slab::new(),
+            products: ProductQueue::default(),
+            tma: Tma::new(&config.sm.tma),
         };
         Self {
             sub_cores: (0..config.sm.sub_cores as u8)
@@ -164,8 +199,13 @@ impl<'a, P: Probe> Sm<'a, P> {
         while let Some(event) = self.shared.events.pop(now) {
             self.take_event(now, event);
         }
-        while let Some((_, block)) = self.arriving.pop_front_if(|(arrival, _)| *arrival <= now) {
-            self.start_block(now, block);
+        while let Some((_, block, membership)) =
+            self.arriving.pop_front_if(|(arrival, ..)| *arrival <= now)
+        {
+            self.start_block(now, block, membership);
+        }
+        while let Some(packet) = self.shared.peers.inbox.pop(now) {
+            self.take_packet(now, packet);
         }
         let Shared { l1i, port, events, stats, .. } = &mut self.shared;
         l1i.tick(now, port, events, stats);
@@ -181,7 +221,8 @@ impl<'a, P: Probe> Sm<'a, P> {
         }
         next.advance_to(self.shared.port.next_arrival());
         next.advance_to(self.shared.events.next_due());
-        next.advance_to(self.arriving.front().map_or(Cycle::NEVER, |&(arrival, _)| arrival));
+        next.advance_to(self.arriving.front().map_or(Cycle::NEVER, |&(arrival, ..)| arrival));
+        next.advance_to(self.shared.peers.inbox.next_arrival());
         next.advance_to(self.shared.l1i.next_tick(now));
         next.advance_to(self.shared.arbiters.next_due());
         next.advance_to(self.memory_unit.next_tick(now));
@@ -194,14 +235,17 @@ impl<'a, P: Probe> Sm<'a, P> {
             Purpose::DataFill => self.memory_unit.fill(now, reply.access, shared),
             Purpose::Direct(entry) => self.memory_unit.served(now, entry, shared),
             Purpose::InstructionFill => shared.l1i.fill(now, reply.access.line, &mut shared.events),
+            Purpose::Copy(copy) | Purpose::Prefetch(copy) => {
+                shared.piece_copied(now, copy, reply.sectors_back().min(1));
+            }
             Purpose::Acknowledge(warp) => {
                 self.sub_cores[usize::from(warp.sub_core)].store_done(now, warp.index)
             }
         }
     }
 
-    fn start_block(&mut self, now: Cycle, block: Block) {
-        let place = self.shared.blocks.start(now, block.position, block.warps.len());
+    fn start_block(&mut self, now: Cycle, block: Block, membership: Membership) {
+        let place = self.shared.blocks.start(now, &block, membership);
         for (number, steps) in (0..).zip(block.warps) {
             let warp = self.shared.blocks.warp_id(place, number);
             self.shared.probe.warp_started(now, warp, block.position, number.into());
@@ -214,6 +258,7 @@ impl<'a, P: Probe> Sm<'a, P> {
             );
         }
         // A block without any warp ends at once.
+        self.shared.announce_arrivals(now, place);
         self.shared.blocks.end_if_empty(now, place, &mut self.shared.stats);
     }
 
@@ -233,9 +278,22 @@ impl<'a, P: Probe> Sm<'a, P> {
         self.shared.last_issue
     }
 
-    pub(crate) fn deliver_block(&mut self, arrival: Cycle, block: Block) {
-        self.arriving.push_back((arrival, block));
+    pub(crate) fn deliver_block(&mut self, arrival: Cycle, block: Block, cluster: &[SmId]) {
+        let membership = match cluster {
+            [_] => Membership::default(),
+            _ => Membership::new(self.shared.plan.launch.place_in_cluster(block.position), cluster),
+        };
+        self.arriving.push_back((arrival, block, membership));
         self.next_event.advance_to(arrival);
+    }
+
+    pub(crate) fn deliver_packet(&mut self, arrival: Cycle, packet: Packet) {
+        self.shared.peers.inbox.deliver(arrival, packet.from.index(), packet);
+        self.next_event.advance_to(arrival);
+    }
+
+    pub(crate) fn take_packets(&mut self) -> impl Iterator<Item = (Cycle, Packet)> {
+        self.shared.peers.take_sent()
     }
 
     pub(crate) fn deliver_reply(&mut self, arrival: Cycle, reply: Request) {

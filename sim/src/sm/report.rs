@@ -27,6 +27,31 @@ impl<P: Probe> Sm<'_, P> {
         stuck
     }
 
+    fn asynchronous_wait(&self, warp: &Warp) -> Option<String> {
+        let (block, number) = (self.shared.blocks.get(warp.block), usize::from(warp.number));
+        let id = self.shared.blocks.warp_id(warp.block, warp.number);
+        let mut own = block.mbarriers.waits.iter().filter(|(wait, _)| wait.warp == id);
+        if let Some((barrier, is_odd, state)) =
+            own.find_map(|(_, ops)| block.mbarriers.open_phase(ops))
+        {
+            return Some(format!(
+                "the end of phase {} of the mbarrier at {barrier}; {state}",
+                u8::from(is_odd)
+            ));
+        }
+        if block.membership.waiting >> number & 1 == 1 {
+            let ranks: Vec<_> = block.membership.lagging(number).collect();
+            return Some(format!(
+                "the cluster's barrier, at which the blocks of ranks {ranks:?} have not arrived"
+            ));
+        }
+        let (_, count) = block.registers.wanting.iter().find(|&&(own, _)| own == warp.number)?;
+        Some(format!(
+            "{count} registers per thread, and its block has {} to spare",
+            block.registers.spare
+        ))
+    }
+
     fn waits_for(&self, warp: &Warp) -> String {
         let plan = self.shared.plan;
         let block = self.shared.blocks.get(warp.block);
@@ -39,6 +64,9 @@ impl<P: Probe> Sm<'_, P> {
                 "barrier {id}, at which {} of {expected} warps have arrived",
                 barrier.arrived
             );
+        }
+        if let Some(wait) = self.asynchronous_wait(warp) {
+            return wait;
         }
         let counter =
             warp.counters.blocking(Cycle::NEVER, plan.op(warp.step.instruction)).iter().next();
@@ -81,7 +109,7 @@ mod tests {
         let config = Resolved::load("a40", &["sm.l0i.perfect=true"]).unwrap();
         let plan = Plan::new(config.config(), &kernel.launch, &kernel.program).unwrap();
         let mut sm = Sm::new(SmId(5), &plan, true, Cycle(0), ());
-        sm.deliver_block(Cycle(1), kernel.steps.next_block().unwrap().unwrap());
+        sm.deliver_block(Cycle(1), kernel.steps.next_block().unwrap().unwrap(), &[]);
         sm.run_until(Cycle(10_000));
 
         assert_eq!(sm.next_event(), Cycle::NEVER);

@@ -26,6 +26,20 @@ impl std::iter::Sum for Passes {
 /// by quarters. Twice as many lanes go together if they read in pairs: each the same as the lane
 /// next to it, or each the same as the lane two away. Nsight Compute's wavefronts per pc agree.
 pub(super) fn passes(pattern: &LanePattern, bytes: u8, banks: u32, is_atomic: bool) -> Passes {
+    by_groups(pattern, bytes, banks, (is_atomic, !is_atomic))
+}
+
+/// L1's data lies in the same banks, but its lanes do not pair up (measured: gb-strides).
+pub(super) fn l1_passes(pattern: &LanePattern, bytes: u8, banks: u32) -> Passes {
+    by_groups(pattern, bytes, banks, (false, false))
+}
+
+fn by_groups(
+    pattern: &LanePattern,
+    bytes: u8,
+    banks: u32,
+    (is_atomic, may_pair): (bool, bool),
+) -> Passes {
     let mut by_lane = [None; LANES as usize];
     for (lane, &offset) in pattern.mask().lanes().zip(pattern.offsets()) {
         by_lane[lane as usize] = Some(offset);
@@ -35,7 +49,7 @@ pub(super) fn passes(pattern: &LanePattern, bytes: u8, banks: u32, is_atomic: bo
             .all(|lane| by_lane[lane].zip(by_lane[lane ^ distance]).is_none_or(|(a, b)| a == b))
     };
     let words = usize::from(bytes.div_ceil(4));
-    let groups = if !is_atomic && (pair_up(1) || pair_up(2)) { words.div_ceil(2) } else { words };
+    let groups = if may_pair && (pair_up(1) || pair_up(2)) { words.div_ceil(2) } else { words };
     let of_group = |group: &[Option<i64>]| {
         let offsets: SmallVec<[i64; 32]> = group.iter().flatten().copied().collect();
         group_passes(&offsets, bytes, banks, is_atomic)
@@ -44,7 +58,7 @@ pub(super) fn passes(pattern: &LanePattern, bytes: u8, banks: u32, is_atomic: bo
 }
 
 /// The most words on one bank. Lanes that read or write the same word share it, but atomics take turns.
-fn group_passes(offsets: &[i64], bytes: u8, banks: u32, is_atomic: bool) -> Passes {
+pub(super) fn group_passes(offsets: &[i64], bytes: u8, banks: u32, is_atomic: bool) -> Passes {
     let words_of = |offset: i64| {
         let (first, count) =
             (offset.div_euclid(4), (offset.rem_euclid(4) + i64::from(bytes) + 3) / 4);

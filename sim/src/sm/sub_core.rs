@@ -8,10 +8,10 @@ use cyclewarp_isa::{CounterId, WarpSteps};
 use super::Shared;
 use super::alarms::Alarms;
 use super::allocate::Allocate;
-use super::async_copy::Group;
+use super::async_copy::{Closer, Group};
 use super::blocks::BlockPlace;
 use super::constant_cache::{ConstantLine, FixedConstantCache};
-use super::event::InFlight;
+use super::event::{Event, InFlight};
 use super::fetch::{Fetch, InstructionBuffer};
 use super::issue::Issue;
 use super::result_queue::ResultQueue;
@@ -67,10 +67,14 @@ impl SubCore {
     }
 
     pub(super) fn warm(&self) {
-        warm(&self.warps[..]);
+        if self.youngest_first.is_empty() {
+            return;
+        }
         warm(&self.youngest_first[..]);
         self.queues.warm();
-        for warp in &self.warps {
+        let resident = || self.youngest_first.iter().map(|&index| &self.warps[usize::from(index)]);
+        resident().for_each(warm);
+        for warp in resident() {
             let (runs, accesses) = warp.cursor.ahead(&warp.chunk);
             warm(&runs[..runs.len().min(2)]);
             warm(&accesses[..accesses.len().min(6)]);
@@ -171,7 +175,7 @@ impl SubCore {
         };
         warp.advance(&mut shared.failure);
         if warp.has_exited {
-            shared.blocks.warp_exited(now, block, number, &mut shared.events);
+            shared.warp_exited(now, (block, number));
         } else {
             let first = shared.plan.op(warp.step.instruction);
             (warp.buffer, warp.route) =
@@ -248,12 +252,27 @@ impl SubCore {
     ) {
         let index = usize::from(done.warp.index);
         self.warps[index].copies.member_finished(group);
-        if shared.plan.op(done.instruction).effect != Effect::CloseCopyGroup {
+        if matches!(shared.plan.op(done.instruction).effect, Effect::Access(_)) {
             self.finished(now, done, shared);
         }
-        while let Some(instruction) = self.warps[index].copies.pop_finished() {
-            self.finished(now, InFlight { instruction, ..done }, shared);
+        while let Some(closer) = self.warps[index].copies.pop_finished() {
+            match closer {
+                Closer::Instruction(instruction) => {
+                    self.finished(now, InFlight { instruction, ..done }, shared)
+                }
+                Closer::Errand(key) => shared.events.schedule(now, now, Event::Errand(key)),
+            }
         }
+    }
+
+    pub(super) fn product_finished<P: Probe>(
+        &mut self,
+        now: Cycle,
+        index: u8,
+        shared: &Shared<'_, P>,
+    ) {
+        self.warps[usize::from(index)].in_flight -= 1;
+        self.wake_if_changed(now, index, shared);
     }
 
     pub(super) fn store_done(&mut self, now: Cycle, index: u8) {

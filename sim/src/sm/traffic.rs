@@ -31,7 +31,8 @@ impl Traffic {
     ) -> Self {
         let (space, _) = resolve(launch, access.space, base, pattern);
         let footprint = Footprint::of(pattern, Shape::of(access, space), banks);
-        Self { space, sectors: footprint.sectors, wavefronts: footprint.passes.total.into() }
+        let wavefronts = if space == Space::Shared { footprint.passes.total.into() } else { 0 };
+        Self { space, sectors: footprint.sectors, wavefronts }
     }
 }
 
@@ -69,7 +70,7 @@ impl Shape {
     }
 }
 
-/// Rounds of shared memory, or lines relative to the pattern's base.
+/// Rounds of the banks and, outside shared memory, lines relative to the pattern's base.
 #[derive(Clone, Default)]
 pub(super) struct Footprint {
     pub(super) passes: Passes,
@@ -94,6 +95,10 @@ impl Footprint {
             _ => coalescer::global(pattern, shape.bytes).collect(),
         };
         let sectors = lines.iter().map(|access: &LineAccess| access.sectors.count()).sum();
-        Self { passes: Passes::default(), sectors, lines }
+        let passes = match shape.space {
+            Space::Global => shared_banks::l1_passes(pattern, shape.bytes, banks),
+            _ => Passes { total: lines.len() as u16, conflicts: 0 },
+        };
+        Self { passes, sectors, lines }
     }
 }

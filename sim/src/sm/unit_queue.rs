@@ -47,15 +47,18 @@ impl Queue {
 pub(super) enum Work {
     /// Rounds of shared memory, or the one round of an instruction that only passes through.
     Passes(u16),
-    /// One pass for each of the next lines in [`UnitQueues::lines`]. For an `LDGSTS`, then some
+    /// So many of the next lines in [`UnitQueues::lines`], in so many passes. For an `LDGSTS`, then some
     /// rounds of shared memory.
     Lines {
         count: u16,
+        passes: u16,
         path: Path,
         copy: Option<(Group, u16)>,
     },
     CloseCopyGroup(Group),
     InvalidateL1,
+    /// Rounds of shared memory, after which this errand is run.
+    Errand(u32, u16),
 }
 
 /// Where the lines of an instruction go.

@@ -38,7 +38,7 @@ pub(super) struct Warp {
     /// When its stall count runs out, and whether nothing else holds it.
     pub(super) not_before: Cycle,
     pub(super) is_cleared: bool,
-    /// A barrier, fence or constant miss, or its block's set-up, and when that ends.
+    /// A barrier, fence, wait or constant miss, or its block's set-up, and when that ends.
     pub(super) hold: Option<(Stall, Cycle)>,
     pub(super) constant: ConstantOperand,
     pub(super) counters: DependenceCounters,
@@ -79,6 +79,14 @@ impl Warp {
         self.constant = ConstantOperand::Unchecked;
     }
 
+    /// Stores to other blocks take no credits, so a warp with many unanswered waits for them all.
+    pub(super) fn limit_remote_stores(&mut self) {
+        const MOST: u32 = 256;
+        if self.stores > MOST {
+            self.hold = Some((Stall::LgThrottle, Cycle(0)));
+        }
+    }
+
     #[cold]
     fn pull_chunk(&mut self, failure: &mut Option<SourceError>) -> Option<Step> {
         self.chunk.clear();
@@ -95,8 +103,8 @@ impl Warp {
     pub(super) fn readiness(&mut self, now: Cycle, plan: &Plan<'_>) -> Readiness {
         match self.hold {
             Some((reason, until)) if now < until => return Readiness::Stalled(reason, until),
-            Some((Stall::Membar, _)) if self.stores > 0 => {
-                return Readiness::Stalled(Stall::Membar, Cycle::NEVER);
+            Some((reason @ (Stall::Membar | Stall::LgThrottle), _)) if self.stores > 0 => {
+                return Readiness::Stalled(reason, Cycle::NEVER);
             }
             _ => self.hold = None,
         }

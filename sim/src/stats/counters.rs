@@ -50,11 +50,23 @@ figures! {
         LocalStoreSectors "local_store_sectors" "sectors" "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"
             "Sectors of local stores, after coalescing.";
         AtomicSectors "atomic_sectors" "sectors" "" "Sectors of global atomics and reductions, after coalescing.";
+        L1DataWavefronts "l1_data_wavefronts" "passes" ""
+            "Conflict-free rounds of L1's data banks that global and local accesses needed.";
+        L1TagWavefronts "l1_tag_wavefronts" "passes" "l1tex__t_output_wavefronts.sum"
+            "The same for its tag banks.";
         L1Accesses "l1_accesses" "lines" "" "Lines that L1 accepted, each once however often it was retried.";
         L1Retries "l1_retries" "cycles" ""
             "Cycles in which L1 refused a line for want of a miss entry or a network credit.";
         L1ReadHits "l1_read_hits" "sectors" ""
             "Sectors of global and local loads that L1 held or had already requested.";
+        L1WriteHits "l1_write_hits" "sectors" "" "Sectors of global and local stores that L1 held, in whole or in part.";
+
+        WarpgroupProducts "warpgroup_products" "instructions" "" "wgmma instructions, each once for its four warps.";
+        WarpgroupCycles "warpgroup_cycles" "cycles" "" "Cycles in which an SM's tensor cores worked on them, summed over SMs.";
+        MbarrierPhases "mbarrier_phases" "phases" "" "Phases that mbarriers completed.";
+        TmaCopies "tma_copies" "copies" "" "Bulk and tensor copies, prefetches included.";
+        TmaSectors "tma_sectors" "sectors" "" "Sectors of global memory that they read or wrote.";
+        ClusterNetworkBytes "cluster_network_bytes" "bytes" "" "Bytes between the SMs of clusters, headers included.";
 
         NetworkRequests "network_requests" "requests" "" "Requests that SMs sent to L2, each for up to one line.";
         NetworkReplies "network_replies" "replies" "" "Replies and acknowledgements that SMs received.";

@@ -21,10 +21,12 @@ figures! {
         Wait "wait" "warp cycles" "smsp__warps_issue_stalled_wait.sum"
             "Its stall count, or a fixed-latency result.";
         LongScoreboard "long_scoreboard" "warp cycles" "smsp__warps_issue_stalled_long_scoreboard.sum"
-            "Data from global, local or texture memory.";
+            "Data from global, local or texture memory, or an mbarrier.";
         ShortScoreboard "short_scoreboard" "warp cycles" "smsp__warps_issue_stalled_short_scoreboard.sum"
             "Shared memory, a special function or another queued unit.";
-        Barrier "barrier" "warp cycles" "smsp__warps_issue_stalled_barrier.sum" "The other warps of its block.";
+        Barrier "barrier" "warp cycles" "smsp__warps_issue_stalled_barrier.sum" "The other warps of its block or cluster.";
+        Gmma "gmma" "warp cycles" "smsp__warps_issue_stalled_gmma.sum"
+            "Its warpgroup's products, their fence, or room in their queue.";
         Membar "membar" "warp cycles" "smsp__warps_issue_stalled_membar.sum" "A memory fence.";
         NoInstruction "no_instruction" "warp cycles" "smsp__warps_issue_stalled_no_instruction.sum"
             "Fetch, or an instruction-cache miss.";
@@ -42,6 +44,6 @@ figures! {
             "It was eligible, but the sub-core could not issue.";
         Drain "drain" "warp cycles" "smsp__warps_issue_stalled_drain.sum"
             "It has exited, and its last stores or results are outstanding.";
-        Misc "misc" "warp cycles" "smsp__warps_issue_stalled_misc.sum" "Its block is being set up.";
+        Misc "misc" "warp cycles" "smsp__warps_issue_stalled_misc.sum" "Its block is being set up, or it waits for registers.";
     }
 }

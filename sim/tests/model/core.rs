@@ -132,7 +132,10 @@ fn a_longer_stream_buffer_hides_more_of_the_misses_of_straight_code() {
 #[test]
 fn prefetches_that_outlast_a_kernel_cost_neither_it_nor_the_next_a_cycle() {
     let twice = |lines: u32| {
-        let mut gpu = gpu("a40", &["launch.start=cold", &format!("sm.prefetch.lines={lines}")]);
+        let mut gpu = gpu(
+            "a40",
+            &["launch.start=cold", "dram.refresh=0ns", &format!("sm.prefetch.lines={lines}")],
+        );
         [0, 1].map(|_| try_run(&mut gpu, "EXIT").unwrap())
     };
     let ([alone, _], [first, second]) = (twice(0), twice(256));

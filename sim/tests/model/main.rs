@@ -2,6 +2,7 @@
 
 mod chip;
 mod core;
+mod hopper;
 mod memory;
 mod properties;
 mod sampling;

@@ -86,7 +86,8 @@ fn shared_memory_takes_its_carve_out_from_l1() {
         let stats = run(&format!(".shared {shared}\n{}", pointer_chase(2048, 128, 64 << 10)), &[]);
         stats.get(Counter::L1ReadHits) as f64 / 2048.0
     };
-    assert_eq!([0, 90_000].map(hit_rate), [0.75, 0.0]);
+    assert_eq!(hit_rate(0), 0.75);
+    assert!(hit_rate(90_000) < 0.01, "a line that is spared by chance can hit");
 }
 
 #[test]

@@ -35,11 +35,26 @@ const MIXED: &str = "
     BAR.SYNC 0x0
     BRA again                               ; stall=5 taken=3
     EXIT";
+const ASYNCHRONOUS: &str = "
+    .target sm_90
+    .grid 2
+    .cluster 2
+    .block 128
+    SYNCS.EXCH.64 URZ, [UR4], UR6           ; at=0x400 value=1 mask=1 warps=0
+    UCGABAR_ARV
+    UCGABAR_WAIT
+    SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0      ; at=0x400 value=1024 mask=1 warps=0
+    UBLKCP.S.G [UR8], [UR10], UR12          ; at=0x10_0000 to=0x400 value=1024 mask=1 warps=0
+    SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R1 ; at=0x400 value=0
+    HGMMA.64x64x16.F32 R24, gdesc[UR4], R24, gsb0
+    WARPGROUP.DEPBAR.LE gsb0, 0x0
+    EXIT";
 const TIGHT: [&str; 3] = ["sm.count=2", "l1.misses=16", "l2.size=160KiB"];
 
 #[test]
 fn every_counter_slot_outcome_and_stall_reason_can_happen() {
-    let stats = try_run(&mut gpu("h100-sxm", &TIGHT), MIXED).unwrap();
+    let mut stats = try_run(&mut gpu("h100-sxm", &TIGHT), MIXED).unwrap();
+    stats.merge(&try_run(&mut gpu("h100-sxm", &[]), ASYNCHRONOUS).unwrap());
     let counters = Counter::ALL.iter().map(|&counter| (counter.info(), stats.get(counter)));
     let slots = Slot::ALL.iter().map(|&slot| (slot.info(), stats.get(slot)));
     let stalls = Stall::ALL.iter().map(|&stall| (stall.info(), stats.get(stall)));

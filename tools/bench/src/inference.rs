@@ -1,4 +1,4 @@
-//! Each example with its true control bits, and as a text trace, which loses them.
+//! Each example that all GPUs can run, with its true control bits, and as a text trace, which loses them.
 
 use anyhow::Result;
 
@@ -11,7 +11,8 @@ const GPUS: [&str; 5] = ["t4", "a100-80gb", "rtx-a6000", "rtx-4090", "h100-sxm"]
 pub(crate) fn run(simulator: &Simulator) -> Result<()> {
     heading(&[&["Example"], &GPUS[..]].concat());
     let mut errors = Vec::new();
-    for example in cyclewarp_launch::examples() {
+    for example in cyclewarp_launch::examples().iter().filter(|own| own.archs().len() == GPUS.len())
+    {
         let input = format!("example:{}", example.name());
         print!("| {} |", example.name());
         for gpu in GPUS {

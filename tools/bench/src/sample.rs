@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use cyclewarp_configs::Resolved;
 use serde_json::Value;
 
 use crate::simulator::{Run, Simulator};
@@ -11,7 +12,7 @@ use crate::table::{error, heading, summarise_errors};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Anything that `run` takes. NAME.toml runs on NAME.gpu.toml, as `validate --export` writes
-    /// them [default: every example at large size]
+    /// them [default: every example that the GPU can run, at large size]
     inputs: Vec<String>,
     /// For the other inputs
     #[arg(long, value_name = "NAME|FILE", default_value = "rtx-a6000")]
@@ -22,8 +23,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(simulator: &Simulator, args: &Args) -> Result<()> {
-    let examples =
-        cyclewarp_launch::examples().iter().map(|own| format!("example:{}:large", own.name()));
+    let arch = Resolved::load(&args.gpu, &[""; 0])?.config().architecture;
+    let examples = cyclewarp_launch::examples().iter().filter(|own| own.archs().contains(&arch));
+    let examples = examples.map(|own| format!("example:{}:large", own.name()));
     let inputs = if args.inputs.is_empty() { examples.collect() } else { args.inputs.clone() };
     let columns =
         ["Input", "Million instructions", "Waves", "Simulated", "Seconds", "MiB", "Gain", "Error"];

@@ -198,23 +198,23 @@ pub(crate) enum TraceFormat {
 
 #[derive(Args)]
 pub(crate) struct ValidateArgs {
-    /// The folder under which the Nsight Compute reports lie; they are found by SHA-256
+    /// Replay whole launches, whose Nsight Compute reports lie under this folder, instead of the microbenchmarks
     #[arg(long, value_name = "DIR")]
-    pub(crate) corpus: PathBuf,
+    pub(crate) corpus: Option<PathBuf>,
     /// The list of launches with their arguments [default: the built-in one]
-    #[arg(long, value_name = "MANIFEST")]
+    #[arg(long, value_name = "MANIFEST", requires = "corpus")]
     pub(crate) cases: Option<PathBuf>,
-    /// Only these cases: ids, report keys or patterns
+    /// Only these cases: ids, their beginnings up to a slash, or patterns
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
     /// Simulate no time, and compare instruction, sector and wavefront counts instead
-    #[arg(long)]
+    #[arg(long, requires = "corpus")]
     pub(crate) counts: bool,
     /// Simulate a part of each big launch and estimate the rest
     #[arg(long, conflicts_with = "counts")]
     pub(crate) sample: bool,
     /// Run nothing, and write each case to this folder as ID.toml and ID.gpu.toml, for `run`
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv"])]
+    #[arg(long, value_name = "DIR", requires = "corpus", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv"])]
     pub(crate) export: Option<PathBuf>,
     /// Skip a launch once it takes more warp instructions than this [default: one billion]
     #[arg(long, value_name = "N")]

@@ -1,11 +1,11 @@
-//! `validate`: replays measured launches and compares.
+//! `validate`: runs the microbenchmarks, or replays measured launches, and compares.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use cyclewarp_validation::{Manifest, Options, Status, Validation};
+use cyclewarp_validation::{Manifest, Microbenchmarks, Options, Outcome, Status, Validation};
 use serde_json::Value;
 
 use crate::Interrupted;
@@ -15,11 +15,14 @@ use crate::output::Report;
 use crate::progress::Progress;
 
 pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
-    let manifest =
-        args.cases.as_deref().map_or_else(|| Ok(Manifest::built_in()), Manifest::open)?;
-    let manifest = manifest.only(&args.only)?;
-    if let Some(folder) = &args.export {
-        return export(&manifest, &args.corpus, folder);
+    let launches = args.corpus.as_ref().map(|corpus| {
+        let manifest =
+            args.cases.as_deref().map_or_else(|| Ok(Manifest::built_in()), Manifest::open)?;
+        anyhow::Ok((manifest.only(&args.only)?, corpus))
+    });
+    let launches = launches.transpose()?;
+    if let Some(((manifest, corpus), folder)) = launches.as_ref().zip(args.export.as_ref()) {
+        return export(manifest, corpus, folder);
     }
     args.outputs.check(args.cases.iter().map(PathBuf::as_path))?;
 
@@ -29,13 +32,22 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
     options.overrides.clone_from(&args.set);
     options.stop = Some(Arc::clone(&stop));
-    let progress = Mutex::new(Progress::new(manifest.ids().len(), quiet));
-    let validation = args.threads.pool()?.install(|| {
-        cyclewarp_validation::validate(&manifest, &args.corpus, &options, &|outcome| {
-            progress.lock().expect("no holder panics").one_more(|| outcome.id.clone());
-        })
+    let reporting = |cases| {
+        let progress = Mutex::new(Progress::new(cases, quiet));
+        move |outcome: &Outcome| {
+            progress.lock().expect("no holder panics").one_more(|| outcome.id.clone())
+        }
+    };
+    let validation = args.threads.pool()?.install(|| match &launches {
+        Some((manifest, corpus)) => cyclewarp_validation::validate(
+            manifest,
+            corpus,
+            &options,
+            &reporting(manifest.ids().len()),
+        ),
+        None => Microbenchmarks::only(&args.only)
+            .map(|points| points.validate(&options, &reporting(points.ids().len()))),
     })?;
-    drop(progress);
     args.outputs.write(&validation)?;
     ensure!(!stop.load(Ordering::Relaxed), Interrupted);
     ensure!(validation.passed(), "not every case passed; each has its status and reason");

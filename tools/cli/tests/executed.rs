@@ -58,6 +58,49 @@ fn a_text_trace_joined_with_its_listing_gives_the_result_of_the_executor() {
 }
 
 #[test]
+fn hoppers_features_survive_both_kinds_of_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["wgmma-gemm", "attention", "cluster-histogram"] {
+        let listing =
+            format!("{}/../../exec/launch/kernels/sm_90/{name}.sass", env!("CARGO_MANIFEST_DIR"));
+        fs::copy(listing, folder.path().join("own.sass")).unwrap();
+        let run = |input: &str| {
+            json(folder.path(), &format!("run {input} --gpu h100-sxm"))["total"].take()
+        };
+        let direct = run(&format!("example:{name}:small"));
+        text(folder.path(), &format!("convert example:{name}:small {name}.cwt --gpu h100-sxm"));
+        text(folder.path(), &format!("convert {name}.cwt {name}"));
+        assert_eq!(run(&format!("{name}.cwt")), direct);
+
+        let cycles = |total: &serde_json::Value| total["cycles"].as_f64().unwrap();
+        let (joined, inferred) = (run(&format!("{name} --sass own.sass")), run(name));
+        // A text trace does not name its tensor maps, so it misses their first fetch.
+        assert!(
+            (cycles(&joined) / cycles(&direct) - 1.0).abs() < 0.02,
+            "{name}: {joined} {direct}"
+        );
+        assert!(
+            (cycles(&inferred) / cycles(&direct) - 1.0).abs() < 0.15,
+            "{name}: {inferred} {direct}"
+        );
+        for counter in [
+            "warp_instructions",
+            "tma_sectors",
+            "mbarrier_phases",
+            "warpgroup_cycles",
+            "cluster_network_bytes",
+        ] {
+            assert!(
+                direct[counter].is_u64() && inferred[counter] == direct[counter],
+                "{name}: {counter}"
+            );
+        }
+    }
+    let message = failure(folder.path(), "run example:wgmma-gemm --gpu rtx-4090", 1);
+    assert!(message.contains("sm_90") && message.contains("sm_89"), "{message}");
+}
+
+#[test]
 fn a_kernel_that_cannot_be_executed_or_goes_wrong_reports_no_cycles() {
     let folder = tempfile::tempdir().unwrap();
     let file = "version = 1\ncode = 'k.sass'\ninstruction_limit = 5000\n[[launch]]\ngrid = 2\nblock = 32\n";

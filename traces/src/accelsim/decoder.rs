@@ -6,11 +6,14 @@
 
 use std::sync::Arc;
 
-use cyclewarp_isa::{Barrier, InstructionId, LaneMask, LanePattern, Opcode, Pc, Step};
+use cyclewarp_isa::{
+    AsyncOp, Barrier, InstructionId, LaneMask, LanePattern, MbarrierUse, OpClass, Opcode, Pc, Step,
+};
 use rustc_hash::FxHashMap;
 
 use super::addresses::AddressReader;
 use super::code::Code;
+use super::hopper::{self, AsyncOps};
 use super::line::{Head, Immediates, TailKind, parse_head, parse_immediates};
 use super::operands;
 use super::repeat::LastLine;
@@ -27,6 +30,8 @@ pub(super) struct Line<'a> {
     pub(super) opcode: Opcode,
     pub(super) access: Option<(u64, &'a Arc<LanePattern>)>,
     pub(super) barrier: Option<Barrier>,
+    pub(super) class: OpClass,
+    pub(super) async_ops: &'a [AsyncOp],
 }
 
 /// What the faster paths need of a static instruction.
@@ -40,6 +45,9 @@ struct Known {
     text: Box<[u8]>,
     tail: TailKind,
     barrier: Option<Barrier>,
+    class: OpClass,
+    /// With whether it has an operand.
+    mbarrier: Option<(MbarrierUse, bool)>,
 }
 
 #[derive(Default)]
@@ -54,6 +62,7 @@ pub(super) struct Decoder<'a> {
     addresses: AddressReader,
     /// The pattern of the line that was decoded last.
     pattern: Option<Arc<LanePattern>>,
+    async_ops: AsyncOps,
     /// Tokens before the pc: ids, SM and source line, as far as the tracer wrote them.
     prefix_tokens: Option<usize>,
     /// A listing knows which barrier a `BAR` names; a trace may not.
@@ -82,8 +91,14 @@ impl<'a> Decoder<'a> {
         if let Some((base, pattern)) = repeat.access {
             self.code.saw_access(instruction, base, pattern);
         }
-        let line =
-            Line { step, opcode: known.opcode, access: repeat.access, barrier: known.barrier };
+        let line = Line {
+            step,
+            opcode: known.opcode,
+            access: repeat.access,
+            barrier: known.barrier,
+            class: known.class,
+            async_ops: &[],
+        };
         Some((line, repeat.length))
     }
 
@@ -99,20 +114,42 @@ impl<'a> Decoder<'a> {
         };
         self.observe(previous, step);
         let known = &mut self.known[step.instruction.index()];
-        let mut access = None;
-        if known.tail == TailKind::Addresses {
-            let read = self.addresses.read(step.mask, tail)?;
-            let pattern = &*self.pattern.insert(read.pattern);
-            if let Some(from_end) = read.first_digits_from_end {
-                let gap = lines.text().len() - from_end;
-                known.last_line.set_with_address(lines.text_and_end(), gap, pattern);
+        let (mut access, mut barrier) = (None, known.barrier);
+        self.async_ops.clear();
+        match (known.tail, known.mbarrier) {
+            (TailKind::Tma(_), _) if step.mask.is_empty() => {}
+            (TailKind::Tma(element_bytes), _) => {
+                self.async_ops.push(hopper::copy(element_bytes, tail)?)
             }
-            self.code.saw_access(step.instruction, read.base, pattern);
-            access = Some((read.base, pattern));
-        } else {
-            known.last_line.set(lines.text_and_end(), step.mask);
+            (TailKind::Values, _) => {
+                barrier =
+                    barrier.map(|stated| hopper::barrier(stated, step.mask, tail)).transpose()?
+            }
+            (TailKind::Addresses, Some(rule)) => {
+                let read = self.addresses.read(step.mask, tail)?;
+                self.async_ops =
+                    hopper::mbarrier(rule, step.mask, read.pattern.addresses(read.base), tail)?;
+            }
+            (TailKind::Addresses, None) => {
+                let read = self.addresses.read(step.mask, tail)?;
+                let pattern = &*self.pattern.insert(read.pattern);
+                if let Some(from_end) = read.first_digits_from_end {
+                    let gap = lines.text().len() - from_end;
+                    known.last_line.set_with_address(lines.text_and_end(), gap, pattern);
+                }
+                self.code.saw_access(step.instruction, read.base, pattern);
+                access = Some((read.base, pattern));
+            }
+            (TailKind::Immediates, _) => known.last_line.set(lines.text_and_end(), step.mask),
         }
-        Ok(Some(Line { step, opcode: known.opcode, access, barrier: known.barrier }))
+        Ok(Some(Line {
+            step,
+            opcode: known.opcode,
+            access,
+            barrier,
+            class: known.class,
+            async_ops: &self.async_ops,
+        }))
     }
 
     #[inline]
@@ -166,6 +203,7 @@ impl<'a> Decoder<'a> {
         }
         let (immediates, repeated) = match head.tail {
             TailKind::Immediates => (parse_immediates(Tokens(tail))?, text),
+            TailKind::Values => (parse_immediates(Tokens(tail))?, &text[..text.len() - tail.len()]),
             _ => (Immediates::new(), &text[..text.len() - tail.len()]),
         };
         let key = (pc, head);
@@ -181,6 +219,18 @@ impl<'a> Decoder<'a> {
         let head = &key.1;
         let instruction = operands::instruction(Pc(pc), head, &immediates)
             .unwrap_or_else(|| self.code.unknown(number, Pc(pc), &head.form));
+        let mbarrier = instruction.mbarrier();
+        if matches!(instruction.opcode, Opcode::STAS | Opcode::REDAS)
+            || mbarrier.is_some() && head.tail != TailKind::Addresses
+        {
+            return Err(format!(
+                "the line does not say which mbarrier `{}` uses; run the kernel from a launch file",
+                head.form
+            ));
+        }
+        let has_operand = instruction.opcode == Opcode::SYNCS
+            && !instruction.has("A1T0")
+            && !instruction.has("A0T1");
         let barrier = || {
             let listed = self.true_code.and_then(|code| code.barrier(Pc(pc)));
             listed.unwrap_or_else(|| operands::barrier(&immediates))
@@ -193,6 +243,8 @@ impl<'a> Decoder<'a> {
             text: repeated.into(),
             tail: head.tail,
             barrier: (instruction.opcode == Opcode::BAR).then(barrier),
+            class: instruction.class(),
+            mbarrier: mbarrier.map(|rule| (rule, has_operand)),
         });
         let id = self.code.add(instruction);
         self.by_pc.entry(pc).or_insert(id);

@@ -1,11 +1,12 @@
-//! Writes a trace folder as version 5 of Accel-Sim's tracer leaves it after grouping.
+//! Writes a trace folder as Accel-Sim's tracer leaves it after grouping: version 5, or 6 for a
+//! kernel with Hopper's asynchronous instructions or with clusters.
 
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
-use cyclewarp_isa::{Chunk, Dim3, Kernel, SourceError};
+use cyclewarp_isa::{Chunk, Dim3, Instruction, Kernel, OpClass, Opcode, SourceError};
 use tempfile::{SpooledTempFile, TempDir};
 
 use super::line_writer::LineWriter;
@@ -47,13 +48,36 @@ impl Destination for FolderWriter {
         let _ = writeln!(self.list, "{name}");
         let file = File::create(self.folder.path().join(name))?;
         let mut file = BufWriter::with_capacity(256 << 10, file);
-        write_header(&kernel, self.launches, &mut file)?;
+        let (launch, code) = (kernel.launch.clone(), &kernel.program.instructions);
+        if let Some(own) =
+            code.iter().find(|own| matches!(own.opcode, Opcode::STAS | Opcode::REDAS))
+        {
+            return Err(format!(
+                "an Accel-Sim trace has no place for the mbarrier of `{own}`; write a .cwt file"
+            )
+            .into());
+        }
+        let is_asynchronous = |own: &Instruction| {
+            matches!(own.class(), OpClass::WarpgroupTensor | OpClass::Mbarrier | OpClass::Tma)
+        };
+        let is_version_6 = launch.blocks_per_cluster() > 1 || code.iter().any(is_asynchronous);
+        write_header(&kernel, (self.launches, 5 + u8::from(is_version_6)), &mut file)?;
 
-        let lines = LineWriter::new(&kernel.program);
+        let lines = LineWriter::new(&kernel.program, is_version_6);
         let (mut chunk, mut text) = (Chunk::default(), Vec::new());
         while let Some(block) = kernel.steps.next_block()? {
             let Dim3 { x, y, z } = block.position;
             writeln!(file, "\n#BEGIN_TB\n\nthread block = {x},{y},{z}")?;
+            if is_version_6 {
+                let (number, rank) = launch.place_in_cluster(block.position);
+                for (key, Dim3 { x, y, z }) in [
+                    ("id", launch.clusters().position_of(number)),
+                    ("cta", launch.cluster.position_of(rank.into())),
+                ] {
+                    writeln!(file, "cluster {key} = {x},{y},{z}")?;
+                }
+                writeln!(file, "cluster rank = {rank}")?;
+            }
             let spool = |_| (0, SpooledTempFile::new_in(WARP_BYTES_IN_MEMORY, self.folder.path()));
             let mut warps: Vec<_> = (0..block.warps.len()).map(spool).collect();
             drain(block, &mut chunk, |warp, chunk| {
@@ -85,7 +109,11 @@ impl Destination for FolderWriter {
     }
 }
 
-fn write_header(kernel: &Kernel, id: u64, file: &mut impl Write) -> io::Result<()> {
+fn write_header(
+    kernel: &Kernel,
+    (id, version): (u64, u8),
+    file: &mut impl Write,
+) -> io::Result<()> {
     let launch = &kernel.launch;
     let window = |base: Option<u64>| format!("{:#018x}", base.unwrap_or(0));
     for (key, value) in [
@@ -100,7 +128,7 @@ fn write_header(kernel: &Kernel, id: u64, file: &mut impl Write) -> io::Result<(
         ("shmem base_addr", window(launch.shared_window)),
         ("local mem base_addr", window(launch.local_window)),
         ("nvbit version", "none".into()),
-        ("accelsim tracer version", "5".into()),
+        ("accelsim tracer version", version.to_string()),
         ("enable lineinfo", "0".into()),
     ] {
         writeln!(file, "-{key} = {value}")?;

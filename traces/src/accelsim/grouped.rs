@@ -72,6 +72,11 @@ impl Body<'_, '_> {
                     let index = id.and_then(|id| warp_index(self.launch.warps_per_block(), id));
                     return index.map(Some).map_err(|why| lines.error(why));
                 }
+                Some((b"cluster cta", place)) => {
+                    let place = dim3(place)
+                        .ok_or_else(|| lines.error(unexpected("`x,y,z`", Some(place))))?;
+                    self.recorder.saw_place_in_cluster(place);
+                }
                 Some((key, _)) if key.starts_with(b"cluster ") => {}
                 _ if lines.text() == b"#END_TB" => return Ok(None),
                 _ => {

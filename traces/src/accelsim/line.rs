@@ -24,6 +24,8 @@ pub(super) struct Head {
     /// The mnemonic with its modifiers.
     pub(super) form: String,
     pub(super) sources: Vec<Register>,
+    /// A warpgroup product closes its group.
+    pub(super) commits: bool,
     pub(super) tail: TailKind,
 }
 
@@ -33,8 +35,10 @@ pub(super) enum TailKind {
     Immediates,
     /// Lane addresses, then immediates.
     Addresses,
-    /// The description of a TMA copy, which is not interpreted.
-    Tma,
+    /// Immediates, then the values of a `BAR`'s registers.
+    Values,
+    /// The description of a TMA copy, whose elements have so many bytes.
+    Tma(u32),
 }
 
 /// Zero to two integer operands; 0 where the instruction has none.
@@ -79,16 +83,22 @@ fn head(input: &[u8]) -> Parsed<'_, Head> {
     let (rest, destinations) = registers("the number of destinations", input)?;
     let (rest, form) = field("an opcode", form)(rest)?;
     let (mut rest, sources) = registers("the number of sources", rest)?;
+    let mut commits = 0;
     if form.contains("GMMA") {
-        (rest, _) = field("the commit flag", count)(rest)?;
+        (rest, commits) = field("the commit flag", count)(rest)?;
     }
     let (rest, width) = field("the access width, or 0", count)(rest)?;
     let tail = match width {
-        _ if TMA.iter().any(|name| form.contains(name)) => TailKind::Tma,
+        _ if has_tma_tail(form) => TailKind::Tma(width),
+        0 if form.starts_with("BAR") && !sources.is_empty() => TailKind::Values,
         0 => TailKind::Immediates,
         _ => TailKind::Addresses,
     };
-    Ok((rest, Head { destinations, form: form.into(), sources, tail }))
+    Ok((rest, Head { destinations, form: form.into(), sources, commits: commits != 0, tail }))
+}
+
+pub(super) fn has_tma_tail(form: &str) -> bool {
+    TMA.iter().any(|name| form.contains(name))
 }
 
 /// Splits a line after its mask into the head and the text that follows it.

@@ -3,9 +3,12 @@
 use std::io::Write;
 
 use cyclewarp_isa::{
-    Chunk, Cursor, Instruction, LaneMask, LanePattern, OperandKind, Program, Register,
-    RegisterFile, Space,
+    Chunk, Cursor, Instruction, LaneMask, LanePattern, OpClass, Opcode, Operand, OperandKind,
+    Program, Register, RegisterFile, Space,
 };
+
+use super::hopper_writer;
+use super::line::has_tma_tail;
 
 /// Accel-Sim 1.x aborts on more.
 const MAX_SOURCES: usize = 4;
@@ -15,17 +18,33 @@ const ZERO_REGISTER: u8 = 255;
 /// The parts of an instruction's lines that do not change.
 struct Template {
     pc: String,
-    /// From the number of destinations to the access width.
+    /// From the number of destinations to the last source.
     operands: String,
-    has_addresses: bool,
-    immediate: String,
+    tail: Tail,
+}
+
+enum Tail {
+    /// The access width, and what follows any addresses.
+    Plain {
+        width: String,
+        has_addresses: bool,
+        immediate: String,
+    },
+    Copy,
+    /// A `BAR` whose id and thread count are in registers or not, and its immediate.
+    Barrier([bool; 2], i32),
+    Mbarrier {
+        instruction: Box<Instruction>,
+        registers: usize,
+    },
 }
 
 pub(super) struct LineWriter(Vec<Template>);
 
 impl LineWriter {
-    pub(super) fn new(program: &Program) -> Self {
-        Self(program.instructions.iter().map(Template::of).collect())
+    /// Version 6 has a second immediate, and says whether values follow.
+    pub(super) fn new(program: &Program, is_version_6: bool) -> Self {
+        Self(program.instructions.iter().map(|own| Template::of(own, is_version_6)).collect())
     }
 
     /// Appends a line for each step, and counts them.
@@ -33,18 +52,31 @@ impl LineWriter {
         let (mut cursor, mut lines) = (Cursor::default(), 0);
         while let Some(step) = cursor.advance(chunk) {
             let template = &self.0[step.instruction.index()];
+            let (mask, dynamic) = match &template.tail {
+                Tail::Plain { .. } => (step.mask, String::new()),
+                Tail::Copy => (step.mask, hopper_writer::copy(cursor.async_ops(chunk).next())),
+                &Tail::Barrier(in_registers, immediate) => (
+                    step.mask,
+                    hopper_writer::barrier(cursor.barrier(chunk), in_registers, immediate),
+                ),
+                Tail::Mbarrier { instruction, registers } => {
+                    hopper_writer::mbarrier(instruction, *registers, cursor.async_ops(chunk))
+                }
+            };
             text.extend(template.pc.as_bytes());
             text.extend(
-                (0..8)
-                    .rev()
-                    .map(|digit| b"0123456789abcdef"[step.mask.0 as usize >> (4 * digit) & 15]),
+                (0..8).rev().map(|digit| b"0123456789abcdef"[mask.0 as usize >> (4 * digit) & 15]),
             );
             text.extend(template.operands.as_bytes());
-            if template.has_addresses {
-                // The second access of an `LDGSTS`, the shared one, has no place in a grouped file.
-                write_addresses(step.mask, cursor.access(chunk), text);
+            text.extend(dynamic.as_bytes());
+            if let Tail::Plain { width, has_addresses, immediate } = &template.tail {
+                text.extend(width.as_bytes());
+                if *has_addresses {
+                    // The second access of an `LDGSTS`, the shared one, has no place in a grouped file.
+                    write_addresses(mask, cursor.access(chunk), text);
+                }
+                text.extend(immediate.as_bytes());
             }
-            text.extend(template.immediate.as_bytes());
             lines += 1;
         }
         lines
@@ -52,17 +84,22 @@ impl LineWriter {
 }
 
 impl Template {
-    fn of(instruction: &Instruction) -> Self {
+    fn of(instruction: &Instruction, is_version_6: bool) -> Self {
+        let ending = if is_version_6 { " 0 NoVal \n" } else { " \n" };
         let regular = |register: Register| {
             (register.file() == RegisterFile::Regular).then(|| register.number())
         };
+        let is_barrier = instruction.opcode == Opcode::BAR;
         let (mut destinations, mut sources, mut immediate) = (Vec::new(), Vec::new(), 0);
         for (position, operand) in instruction.operands.iter().enumerate() {
             match operand.kind {
-                OperandKind::Register(register) if position == 0 => {
+                OperandKind::Register(register) if position == 0 && !is_barrier => {
                     destinations.extend(regular(register))
                 }
                 OperandKind::Register(register) => sources.extend(regular(register)),
+                // Their operands are uniform registers.
+                OperandKind::Memory(_)
+                    if matches!(instruction.class(), OpClass::Tma | OpClass::WarpgroupTensor) => {}
                 OperandKind::Memory(address) => {
                     sources.push(address.base.and_then(regular).unwrap_or(ZERO_REGISTER));
                 }
@@ -76,13 +113,32 @@ impl Template {
         };
         let access = instruction.memory().filter(|access| access.space != Space::Constant);
         let form = instruction.form();
-        let commit = if form.contains("GMMA") { " 0" } else { "" };
-        let width = access.map_or(0, |access| access.bytes);
+        let commit = instruction
+            .warpgroup_mma()
+            .map_or(String::new(), |own| format!(" {}", u8::from(own.commits)));
+        let tail = if has_tma_tail(form) {
+            Tail::Copy
+        } else if is_barrier && is_version_6 && !sources.is_empty() {
+            let kind = |position| instruction.operands.get(position).map(|own: &Operand| &own.kind);
+            let in_register = |position| matches!(kind(position), Some(&OperandKind::Register(own)) if regular(own).is_some());
+            Tail::Barrier([0, 1].map(in_register), immediate)
+        } else if instruction.mbarrier().is_some() {
+            Tail::Mbarrier {
+                instruction: instruction.clone().into(),
+                registers: destinations.len() + sources.len(),
+            }
+        } else {
+            let width = format!("{} ", access.map_or(0, |access| access.bytes));
+            Tail::Plain {
+                width,
+                has_addresses: access.is_some(),
+                immediate: format!("{immediate}{ending}"),
+            }
+        };
         Self {
             pc: format!("{:04x} ", instruction.pc.0),
-            operands: format!(" {} {form} {}{commit} {width} ", list(destinations), list(sources)),
-            has_addresses: access.is_some(),
-            immediate: format!("{immediate} \n"),
+            operands: format!(" {} {form} {}{commit} ", list(destinations), list(sources)),
+            tail,
         }
     }
 }

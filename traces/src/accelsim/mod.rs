@@ -6,10 +6,13 @@ mod decoder;
 mod folder_writer;
 mod grouped;
 mod header;
+mod hopper;
+mod hopper_writer;
 mod line;
 mod line_writer;
 mod list;
 mod operands;
+mod polls;
 mod raw;
 mod recorder;
 mod repeat;
@@ -56,7 +59,10 @@ pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, 
     }
 
     warnings.extend(code.null_address_warning());
-    let (launch, arch) = header.repaired(&code.instructions, &mut warnings);
+    let (mut launch, arch) = header.repaired(&code.instructions, &mut warnings);
+    launch
+        .set_cluster(recorder.cluster)
+        .map_err(|why| refused(format!("{why}; are blocks missing?")))?;
     let idle_blocks = launch.grid.volume() - recorder.busy_blocks;
     if idle_blocks > 0 {
         warnings.push(format!(

@@ -31,7 +31,10 @@ pub(super) fn instruction(pc: Pc, head: &Head, immediates: &[i64]) -> Option<Ins
         Opcode::IMAD if immediate != 0 && head.sources.len() == 2 => {
             operands.insert(first_source + 1, OperandKind::Integer(immediate).into());
         }
-        Opcode::DEPBAR => operands.push(OperandKind::Integer(immediate).into()),
+        Opcode::DEPBAR | Opcode::WARPGROUP | Opcode::USETMAXREG => {
+            operands.push(OperandKind::Integer(immediate).into());
+        }
+        _ if head.commits => operands.push(OperandKind::Name("gsb0".into()).into()),
         _ => {}
     }
     instruction.operands = operands;
@@ -54,7 +57,7 @@ fn outputs(
         1.. => vec![next(), unseen_predicate],
         0 if matches!(instruction.class(), OpClass::Uniform | OpClass::ToUniform)
             || !opcode.writes_register()
-            || opcode == Opcode::BMOV =>
+            || matches!(opcode, Opcode::BMOV | Opcode::SYNCS) =>
         {
             vec![unseen()]
         }

@@ -40,7 +40,12 @@ pub(super) fn read(
     let mut blocks: BTreeMap<u64, Vec<RawWarp>> = BTreeMap::new();
     while !lines.text().is_empty() {
         let (rank, index) = read_ids(lines.text(), launch).map_err(|why| lines.error(why))?;
-        let warps = blocks.entry(rank).or_default();
+        let warps = blocks.entry(rank).or_insert_with(|| {
+            place_in_cluster(lines.text())
+                .into_iter()
+                .for_each(|place| recorder.saw_place_in_cluster(place));
+            Vec::new()
+        });
         warps.resize_with(warps.len().max(index + 1), RawWarp::default);
         let warp = &mut warps[index];
         if let Some(line) = decoder.decode(lines, warp.last).map_err(|why| lines.error(why))? {
@@ -76,6 +81,14 @@ fn read_ids(line: &[u8], launch: &Launch) -> Result<(u64, usize), String> {
         || tokens.expect("a block's x, y and z and a warp id at the start of a raw line", count);
     let rank = block_rank(launch.grid, Dim3::new(id()?, id()?, id()?))?;
     Ok((rank, warp_index(launch.warps_per_block(), id()?)?))
+}
+
+/// Newer tracers go on with the cluster's x, y and z, those of the block in it, and its rank. The pc
+/// and the mask of eight digits come after.
+fn place_in_cluster(line: &[u8]) -> Option<Dim3> {
+    let ids = Tokens(line).take_while(|token| token.len() != 8).take(12).collect::<Vec<_>>();
+    let [.., x, y, z, _, _] = <[_; 12]>::try_from(ids).ok()?;
+    Some(Dim3::new(count(x)?, count(y)?, count(z)?))
 }
 
 impl RawWarp {

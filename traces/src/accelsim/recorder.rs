@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cyclewarp_isa::{Chunk, Dim3, Kernel, Launch, Program, Step};
 
 use super::decoder::Line;
+use super::polls::Poll;
 use crate::TraceError;
 use crate::lines::Lines;
 use crate::store::{Arena, Packer, RecordSink, Replay, Span, Track, Wire};
@@ -20,6 +21,17 @@ const PAGE_BYTES: usize = 32 << 10;
 pub(super) struct OpenWarp {
     pub(super) chunk: Chunk,
     pub(super) last: Option<Step>,
+    poll: Option<Poll>,
+}
+
+impl OpenWarp {
+    fn end_poll(&mut self) {
+        self.poll
+            .take()
+            .into_iter()
+            .flat_map(|poll| poll.since)
+            .for_each(|step| self.chunk.push(step));
+    }
 }
 
 pub(super) struct Recorder {
@@ -31,6 +43,8 @@ pub(super) struct Recorder {
     open_ranks: Range<u64>,
     /// Blocks with at least one step.
     pub(super) busy_blocks: u64,
+    /// The size that the blocks' places in their clusters have shown so far.
+    pub(super) cluster: Dim3,
 }
 
 impl Recorder {
@@ -42,6 +56,7 @@ impl Recorder {
             open_page: Vec::new(),
             open_ranks: 0..0,
             busy_blocks: 0,
+            cluster: Dim3::new(1, 1, 1),
         }
     }
 
@@ -53,10 +68,13 @@ impl Recorder {
         warp: &mut OpenWarp,
         track: &mut Track,
     ) -> io::Result<()> {
-        if warp.chunk.is_full() {
-            self.flush(warp, track)?;
-        }
         warp.last = Some(line.step);
+        if warp.poll.as_mut().is_some_and(|poll| poll.absorbs(line)) {
+            return Ok(());
+        }
+        if warp.chunk.is_full() || warp.poll.is_some() {
+            self.make_room(warp, track)?;
+        }
         warp.chunk.push(line.step);
         if let Some((base, pattern)) = line.access {
             warp.chunk.push_access(base, pattern);
@@ -64,10 +82,27 @@ impl Recorder {
         if let Some(barrier) = line.barrier {
             warp.chunk.push_barrier(barrier);
         }
+        if !line.async_ops.is_empty() {
+            line.async_ops.iter().for_each(|op| warp.chunk.push_async(op.clone()));
+            warp.poll = Poll::starting_with(line);
+        }
         Ok(())
     }
 
+    /// Appends the steps after a wait that have turned out not to be a poll.
+    fn make_room(&mut self, warp: &mut OpenWarp, track: &mut Track) -> io::Result<()> {
+        warp.end_poll();
+        if warp.chunk.is_full() { self.flush(warp, track) } else { Ok(()) }
+    }
+
+    pub(super) fn saw_place_in_cluster(&mut self, Dim3 { x, y, z }: Dim3) {
+        let size = |known: u32, place: u32| known.max(place.saturating_add(1));
+        self.cluster =
+            Dim3::new(size(self.cluster.x, x), size(self.cluster.y, y), size(self.cluster.z, z));
+    }
+
     pub(super) fn flush(&mut self, warp: &mut OpenWarp, track: &mut Track) -> io::Result<()> {
+        warp.end_poll();
         self.packer.add_chunk(&warp.chunk, track)?;
         warp.chunk.clear();
         Ok(())

@@ -7,6 +7,7 @@ use cyclewarp_isa::{
     Arch, Control, ControlOrigin, CounterId, Dim3, Instruction, Launch, OperandKind, Pc, Program,
 };
 
+use super::header::FORMAT;
 use crate::store::{Damage, Wire, check, put};
 
 /// Writes both, and makes sure that they read back the same. Once they gain something that this
@@ -14,7 +15,10 @@ use crate::store::{Damage, Wire, check, put};
 pub(super) fn write(launch: &Launch, program: &Program) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let axes = |size: Dim3| (size.x, size.y, size.z);
-    put((launch.name.as_str(), axes(launch.grid), axes(launch.block)), &mut bytes);
+    put(
+        (launch.name.as_str(), axes(launch.grid), axes(launch.block), axes(launch.cluster)),
+        &mut bytes,
+    );
     put((launch.shared_bytes, launch.registers, launch.stream), &mut bytes);
     put((launch.shared_window, launch.local_window, launch.code_address), &mut bytes);
     let is_inferred = program.control == ControlOrigin::Inferred;
@@ -23,7 +27,7 @@ pub(super) fn write(launch: &Launch, program: &Program) -> Result<Vec<u8>, Strin
 
     let lost = |what: String| format!("a .cwt file cannot hold {what} of `{}`", launch.name);
     let (same_launch, same_program) =
-        read(&mut Wire(&bytes)).map_err(|Damage(why)| lost(format!("the code ({why})")))?;
+        read(&mut Wire(&bytes), FORMAT).map_err(|Damage(why)| lost(format!("the code ({why})")))?;
     // A NaN among the operands is not equal to itself, but prints the same.
     let differs =
         |(a, b): &(&Instruction, &Instruction)| a != b && format!("{a:?}") != format!("{b:?}");
@@ -62,11 +66,17 @@ fn write_instruction(instruction: &Instruction, bytes: &mut Vec<u8>) {
     put(labels.collect::<Vec<_>>(), bytes);
 }
 
-pub(super) fn read(wire: &mut Wire<'_>) -> Result<(Launch, Program), Damage> {
+pub(super) fn read(wire: &mut Wire<'_>, format: u32) -> Result<(Launch, Program), Damage> {
     let name = wire.text()?;
     let [grid, block] = wire.take::<[_; 2]>()?.map(|(x, y, z)| Dim3::new(x, y, z));
     let mut launch =
         Launch::new(name, grid, block).map_err(|_| Damage("a launch has an impossible shape"))?;
+    if format >= 2 {
+        let (x, y, z) = wire.take()?;
+        launch
+            .set_cluster(Dim3::new(x, y, z))
+            .map_err(|_| Damage("a launch has an impossible cluster"))?;
+    }
     (launch.shared_bytes, launch.registers, launch.stream) = wire.take()?;
     (launch.shared_window, launch.local_window, launch.code_address) = wire.take()?;
 

@@ -9,7 +9,7 @@ use crate::store::Span;
 /// As in PNG, the first and the last bytes show a transfer in text mode.
 const MAGIC: [u8; 8] = *b"\x89CWT\r\n\x1a\n";
 /// The newest format, which is the one that is written.
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 pub(super) const HEADER_BYTES: usize = 28;
 
 /// Whether a file is, or is meant to be, a native trace.
@@ -28,8 +28,8 @@ pub(super) fn write(directory: Span) -> Vec<u8> {
     [&fields[..], &checksum].concat()
 }
 
-/// Where the directory is, given up to [`HEADER_BYTES`] from the start of a file of this size.
-pub(super) fn read(start: &[u8], file_bytes: u64) -> Result<Span, String> {
+/// The format and where the directory is, given up to [`HEADER_BYTES`] from the start of a file of this size.
+pub(super) fn read(start: &[u8], file_bytes: u64) -> Result<(u32, Span), String> {
     if !start.starts_with(&MAGIC) && !MAGIC.starts_with(start) {
         return Err(
             "it does not start as a .cwt file does; write it again with `cyclewarp convert`, \
@@ -63,5 +63,5 @@ pub(super) fn read(start: &[u8], file_bytes: u64) -> Result<Span, String> {
             "the file {what}: it has {file_bytes} bytes, not {end}; copy or convert it again"
         ));
     }
-    Ok(directory)
+    Ok((format as u32, directory))
 }

@@ -19,6 +19,7 @@ use crate::{Command, Input, LaunchInput, LoadOptions, Loaded, TraceError};
 struct Frames {
     path: PathBuf,
     bytes: u64,
+    format: u32,
     access: Mutex<(File, zstd::bulk::Decompressor<'static>)>,
 }
 
@@ -33,9 +34,9 @@ pub(crate) fn open(path: &Path) -> Result<Input, TraceError> {
     let mut start = Vec::new();
     let frames =
         Frames::open(path, &mut start).map_err(|error| TraceError::unreadable(path, &error))?;
-    let directory =
+    let (format, directory) =
         header::read(&start, frames.bytes).map_err(|why| TraceError::in_file(path, why))?;
-    let (frames, mut record) = (Arc::new(frames), Vec::new());
+    let (frames, mut record) = (Arc::new(Frames { format, ..frames }), Vec::new());
     frames.fetch(directory, &mut record)?;
     let input = read_directory(&frames, Wire(&record)).map_err(|damage| frames.error(damage))?;
     Ok(Input { index: Some(path.into()), ..input })
@@ -71,7 +72,7 @@ impl StoredLaunch {
         frames.fetch(self.description, &mut record)?;
         let mut wire = Wire(&record);
         let (launch, mut program) =
-            description::read(&mut wire).map_err(|damage| frames.error(damage))?;
+            description::read(&mut wire, frames.format).map_err(|damage| frames.error(damage))?;
         if program.control == ControlOrigin::Inferred {
             let found = TrueCode::find(options, &launch.name, Some(program.arch), &mut warnings);
             let joined = found.and_then(|code| {
@@ -96,6 +97,7 @@ impl Frames {
         (&file).take(HEADER_BYTES as u64).read_to_end(start)?;
         let bytes = file.metadata()?.len();
         Ok(Self {
+            format: header::FORMAT,
             path: path.into(),
             bytes,
             access: Mutex::new((file, zstd::bulk::Decompressor::new()?)),

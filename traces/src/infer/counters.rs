@@ -34,14 +34,17 @@ struct Holder {
 
 struct Allocator {
     holders: [Holder; CounterId::COUNT],
-    /// Counter 0 counts `LDGSTS` groups, where a kernel has any.
+    /// Counter 0 counts groups of asynchronous copies, where a kernel has any.
     first: usize,
     /// Counters from here on are for long latencies only.
     first_long: usize,
 }
 
 pub(super) fn assign(program: &mut Program, analysis: &Analysis<'_>) {
-    let has_groups = program.instructions.iter().any(|i| i.opcode == Opcode::LDGDEPBAR);
+    let has_groups = program
+        .instructions
+        .iter()
+        .any(|i| matches!(i.opcode, Opcode::LDGDEPBAR | Opcode::UTMACMDFLUSH));
     let has_long = program.instructions.iter().any(is_long);
     let mut allocator = Allocator {
         holders: Default::default(),
@@ -50,7 +53,11 @@ pub(super) fn assign(program: &mut Program, analysis: &Analysis<'_>) {
     };
     for (position, &id) in analysis.order.iter().enumerate() {
         match program[id].opcode {
-            Opcode::LDGDEPBAR => program.instructions[id.index()].control.write = CounterId::new(0),
+            // The model holds a warp that waits for an mbarrier without a counter.
+            Opcode::SYNCS if program[id].has("PHASECHK") => {}
+            Opcode::LDGDEPBAR | Opcode::UTMACMDFLUSH => {
+                program.instructions[id.index()].control.write = CounterId::new(0)
+            }
             Opcode::DEPBAR => point_at_groups(&mut program.instructions[id.index()], has_groups),
             _ if analysis.distances.has_fixed_latency(&program[id]) => {}
             _ => {

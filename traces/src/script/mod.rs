@@ -70,6 +70,8 @@ impl Script {
         for directive in &listing.directives {
             script.apply(directive).map_err(|why| at(directive.line, why))?;
         }
+        let cluster = script.launch.cluster;
+        script.launch.set_cluster(cluster).map_err(|why| TraceError::in_file(path, why))?;
         Ok(script)
     }
 
@@ -95,6 +97,7 @@ impl Script {
             "kernel" => launch.name.clone_from(value),
             "grid" => launch.grid = size()?,
             "block" => launch.block = size()?,
+            "cluster" => launch.cluster = size()?,
             "shared" => launch.shared_bytes = at_most(u32::MAX)?,
             "registers" => launch.registers = at_most(255)?,
             "windows" | "copy" => match (name.as_str(), &numbers()?[..]) {
@@ -107,7 +110,7 @@ impl Script {
             name if TOOL_DIRECTIVES.contains(&name) || name.starts_with('.') => {}
             _ => {
                 return Err(format!(
-                    "unknown directive `.{name}`; use .kernel, .target, .grid, .block, .shared, .registers, \
+                    "unknown directive `.{name}`; use .kernel, .target, .grid, .block, .cluster, .shared, .registers, \
                      .windows or .copy"
                 ));
             }

@@ -1,6 +1,6 @@
 //! The notes beside a scripted instruction.
 
-use cyclewarp_isa::{Barrier, LaneMask, Listed, Opcode, Operand, Program, Space};
+use cyclewarp_isa::{Barrier, LaneMask, Listed, MbarrierUse, Opcode, Operand, Program, Space};
 
 use super::address::{Expression, number};
 
@@ -19,6 +19,12 @@ pub(super) struct Behaviour {
     /// A loop's branch is taken this often, falls through once, and starts again.
     pub(super) taken: Option<u64>,
     pub(super) barrier: Option<Barrier>,
+    /// Instead of an access: what it does to an mbarrier, or that it is a TMA copy.
+    pub(super) mbarrier: Option<MbarrierUse>,
+    pub(super) is_copy: bool,
+    /// The mbarrier's count or parity, or the copy's bytes; and the blocks that a copy goes to.
+    pub(super) value: Option<Expression>,
+    pub(super) multicast: u16,
 }
 
 impl Behaviour {
@@ -31,14 +37,19 @@ impl Behaviour {
             wrap: None,
             target: None,
             taken: None,
+            mbarrier: instruction.mbarrier(),
+            is_copy: instruction.copy_direction().is_some(),
+            value: None,
+            multicast: 0,
             barrier: (instruction.opcode == Opcode::BAR)
                 .then(|| barrier(&instruction.operands))
                 .transpose()?,
         };
         listed.notes.iter().try_for_each(|(key, value)| behaviour.apply(key, value))?;
 
-        let needs_address =
-            instruction.memory().is_some_and(|access| access.space != Space::Constant);
+        let is_asynchronous = behaviour.mbarrier.is_some() || behaviour.is_copy;
+        let needs_address = is_asynchronous
+            || instruction.memory().is_some_and(|access| access.space != Space::Constant);
         if needs_address && behaviour.addresses[0].is_none() && !behaviour.mask.is_empty() {
             return Err("say where this instruction goes, such as `at=0x1000+4*lane`".into());
         }
@@ -47,15 +58,22 @@ impl Behaviour {
             (
                 "at",
                 behaviour.addresses[0].is_some(),
-                instruction.memory().is_some(),
+                instruction.memory().is_some() || is_asynchronous,
                 "a memory access",
             ),
             (
                 "to",
                 behaviour.addresses[1].is_some(),
-                instruction.opcode == Opcode::LDGSTS,
-                "`LDGSTS`",
+                instruction.opcode == Opcode::LDGSTS || behaviour.is_copy,
+                "`LDGSTS` or a TMA copy",
             ),
+            (
+                "value",
+                behaviour.value.is_some(),
+                is_asynchronous,
+                "an mbarrier instruction or a TMA copy",
+            ),
+            ("blocks", behaviour.multicast != 0, behaviour.is_copy, "a TMA copy"),
             ("taken", behaviour.taken.is_some(), branches, "a branch"),
         ] {
             if is_given && !fits {
@@ -81,6 +99,11 @@ impl Behaviour {
         match key {
             "at" => self.addresses[0] = Some(Expression::parse(value)?),
             "to" => self.addresses[1] = Some(Expression::parse(value)?),
+            "value" => self.value = Some(Expression::parse(value)?),
+            "blocks" => {
+                self.multicast =
+                    number(value)?.try_into().map_err(|_| "a cluster has 16 blocks at most")?
+            }
             "wrap" => self.wrap = Some(number(value)?).filter(|&wrap| wrap > 0),
             "taken" => self.taken = Some(number(value)?),
             "mask" => {
@@ -89,7 +112,7 @@ impl Behaviour {
             "warps" => self.warps = warp_set(value)?,
             _ => {
                 return Err(format!(
-                    "unknown note `{key}`; use stall, yield, write, read, wait, at, to, wrap, taken, mask or warps"
+                    "unknown note `{key}`; use stall, yield, write, read, wait, at, to, value, blocks, wrap, taken, mask or warps"
                 ));
             }
         }

@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cyclewarp_isa::{
-    Block, Chunk, InstructionId, LANES, LaneMask, Opcode, PatternInterner, SourceError, Step,
-    StepSource, WarpSteps,
+    AsyncOp, Block, BulkCopy, Chunk, Instruction, InstructionId, LANES, LaneMask, Mbarrier, Opcode,
+    PatternInterner, Rows, SharedAddress, SourceError, Step, StepSource, WarpSteps,
 };
 
 use super::Script;
-use super::address::Place;
+use super::address::{Expression, Place};
+use super::notes::Behaviour;
 
 struct Shared {
     script: Arc<Script>,
@@ -79,7 +80,15 @@ impl WarpSteps for Walker {
             chunk.push(Step { instruction: InstructionId(index as u32), mask });
             let place =
                 Place { launch, block, block_rank: self.block_rank, warp: self.warp, visit };
-            for expression in behaviour.addresses.iter().map_while(Option::as_ref) {
+            let is_asynchronous = behaviour.mbarrier.is_some() || behaviour.is_copy;
+            if is_asynchronous && !mask.is_empty() {
+                async_ops(behaviour, &program.instructions[index], &place, mask)
+                    .into_iter()
+                    .for_each(|op| chunk.push_async(op));
+            }
+            for expression in
+                behaviour.addresses.iter().map_while(Option::as_ref).filter(|_| !is_asynchronous)
+            {
                 addresses.clear();
                 addresses.extend(
                     mask.lanes().map(|lane| expression.evaluate(&place, lane, behaviour.wrap)),
@@ -97,4 +106,31 @@ impl WarpSteps for Walker {
         }
         Ok(())
     }
+}
+
+fn async_ops(
+    behaviour: &Behaviour,
+    instruction: &Instruction,
+    place: &Place<'_>,
+    mask: LaneMask,
+) -> Vec<AsyncOp> {
+    let evaluate = |expression: &Option<Expression>, lane, wrap| {
+        expression.as_ref().map_or(0, |own| own.evaluate(place, lane, wrap))
+    };
+    let at = |lane| evaluate(&behaviour.addresses[0], lane, behaviour.wrap);
+    let value = |lane| evaluate(&behaviour.value, lane, None).min(Rows::MOST_BYTES.into()) as u32;
+    let Some(rule) = behaviour.mbarrier else {
+        let (lane, mut copy) = (mask.0.trailing_zeros(), BulkCopy::default());
+        (copy.bytes, copy.multicast) = (value(lane), behaviour.multicast);
+        copy.barrier = SharedAddress(evaluate(&behaviour.addresses[1], lane, None) as u32);
+        copy.global.extend((copy.bytes > 0).then(|| Rows::one(at(lane), copy.bytes)));
+        return vec![AsyncOp::Copy(Box::new(copy))];
+    };
+    let operand = |lane| match () {
+        () if instruction.has("EXCH") => Mbarrier::new(value(lane)).word() as u32,
+        () if instruction.has("PHASECHK") => value(lane) << 31,
+        () => value(lane),
+    };
+    rule.of_lanes(mask.lanes().map(|lane| (SharedAddress(at(lane) as u32), operand(lane))))
+        .into_vec()
 }

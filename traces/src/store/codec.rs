@@ -1,6 +1,6 @@
 //! Chunks as bytes. `.cwt` files hold these, so a change here needs a new format number.
 
-use cyclewarp_isa::{Access, Barrier, Chunk, InstructionId, LaneMask, Run, Step};
+use cyclewarp_isa::{Access, AsyncOp, Barrier, Chunk, InstructionId, LaneMask, Run, Step};
 
 use super::patterns::{PatternTable, Patterns};
 use super::wire::{Damage, Wire, check, put, put_small};
@@ -8,11 +8,15 @@ use super::wire::{Damage, Wire, check, put, put_small};
 /// A chunk starts with the set of sections that follow its runs. The other bits are free.
 const HAS_ACCESSES: u32 = 1;
 const HAS_BARRIERS: u32 = 2;
+const HAS_ASYNC_OPS: u32 = 4;
 
 pub(super) fn write_chunk(chunk: &Chunk, table: &mut PatternTable, bytes: &mut Vec<u8>) {
     let (has_accesses, has_barriers) = (!chunk.accesses().is_empty(), !chunk.barriers().is_empty());
+    let has_async_ops = !chunk.async_ops().is_empty();
     put_small(
-        HAS_ACCESSES * u32::from(has_accesses) + HAS_BARRIERS * u32::from(has_barriers),
+        HAS_ACCESSES * u32::from(has_accesses)
+            + HAS_BARRIERS * u32::from(has_barriers)
+            + HAS_ASYNC_OPS * u32::from(has_async_ops),
         bytes,
     );
     put_small(chunk.runs().len(), bytes);
@@ -41,6 +45,10 @@ pub(super) fn write_chunk(chunk: &Chunk, table: &mut PatternTable, bytes: &mut V
             put((step, barrier.id, barrier.threads), bytes);
         }
     }
+    if has_async_ops {
+        put_small(chunk.async_ops().len(), bytes);
+        chunk.async_ops().iter().for_each(|(step, op)| put((step, op.to_numbers()), bytes));
+    }
 }
 
 /// Fills an empty chunk. Whatever the bytes, all indices in the chunk are valid.
@@ -51,7 +59,10 @@ pub(super) fn read_chunk(
     chunk: &mut Chunk,
 ) -> Result<(), Damage> {
     let sections: u32 = wire.small()?;
-    check(sections <= HAS_ACCESSES | HAS_BARRIERS, "a chunk has an unknown section")?;
+    check(
+        sections <= HAS_ACCESSES | HAS_BARRIERS | HAS_ASYNC_OPS,
+        "a chunk has an unknown section",
+    )?;
     let mut steps = 0_u16;
     for _ in 0..wire.small::<u16>()? {
         let (instruction, inverted, length): (u32, u32, u16) =
@@ -81,6 +92,16 @@ pub(super) fn read_chunk(
             let (step, id, threads): (u16, u8, _) = wire.take()?;
             check(step < steps && usize::from(id) < Barrier::COUNT, "a barrier does not exist")?;
             chunk.add_barrier(step, Barrier { id, threads });
+        }
+    }
+    if sections & HAS_ASYNC_OPS != 0 {
+        for _ in 0..wire.small::<u16>()? {
+            let (step, numbers): (u16, Vec<u64>) = (wire.take()?, wire.list(Wire::take)?);
+            let op = AsyncOp::from_numbers(&numbers).filter(|_| step < steps);
+            chunk.add_async(
+                step,
+                op.ok_or(Damage("an mbarrier operation or a copy is impossible"))?,
+            );
         }
     }
     Ok(())

@@ -13,6 +13,19 @@ use crate::support::*;
 /// Written once from [`launches`]. Every later version must read it; never write it again.
 const FORMAT_1: &[u8] = include_bytes!("../fixtures/format-1.cwt");
 
+/// The same for [`ASYNCHRONOUS`].
+const FORMAT_2: &[u8] = include_bytes!("../fixtures/format-2.cwt");
+
+const ASYNCHRONOUS: &str = "
+.target sm_90
+.grid 4
+.cluster 2
+SYNCS.EXCH.64 URZ, [UR4], UR6 ; at=0x400 value=1 mask=1
+SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0 ; at=0x400 value=4096 mask=1
+UBLKCP.S.G [UR8], [UR10], UR12 ; at=0x10_0000+4096*block to=0x400 value=2048 blocks=3 mask=1
+SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R1 ; at=0x400 value=0
+";
+
 const ENCODED: &str = "
 .target sm_90
 .windows 0x7f0001000000, 0x7f0002000000
@@ -66,6 +79,12 @@ fn a_replay_has_the_very_same_commands_programs_and_steps() {
 #[test]
 fn format_1_is_still_read() {
     assert_holds_the_launches(&Scratch::new().file("old.cwt", FORMAT_1));
+}
+
+#[test]
+fn format_2_is_still_read() {
+    let stored = read_all(&Scratch::new().file("old.cwt", FORMAT_2)).unwrap();
+    assert_eq!(stored, [everything(script(ASYNCHRONOUS)).unwrap()]);
 }
 
 #[test]

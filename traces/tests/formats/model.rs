@@ -62,6 +62,7 @@ fn warp() -> impl Strategy<Value = Vec<Executed>> {
             mask,
             accesses,
             barrier: Barrier::default(),
+            operations: Vec::new(),
         };
         let mut index = 0;
         let steps = steps.into_iter().map(|(jump, mask, base, stride, noise)| {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use cyclewarp_configs::{Resolved, default_preset};
-use cyclewarp_isa::{Barrier, Chunk, Cursor, Dim3, Kernel, Opcode, SourceError};
+use cyclewarp_isa::{AsyncOp, Barrier, Chunk, Cursor, Dim3, Kernel, Opcode, SourceError};
 use cyclewarp_sim::{Gpu, HostOptions, Stats};
 use cyclewarp_traces::{Format, Input, LoadOptions, Loaded, TraceError, TraceWriter};
 use proptest::test_runner::{Config, RngSeed};
@@ -145,6 +145,7 @@ pub(crate) struct Executed {
     pub(crate) mask: u32,
     pub(crate) accesses: Vec<Vec<u64>>,
     pub(crate) barrier: Barrier,
+    pub(crate) operations: Vec<AsyncOp>,
 }
 
 /// For each block its position, and for each of its warps the steps.
@@ -173,6 +174,7 @@ pub(crate) fn try_steps(mut kernel: Kernel) -> Result<Steps, SourceError> {
                             .map(|(base, own)| own.addresses(base).collect())
                             .collect(),
                         barrier: cursor.barrier(&chunk),
+                        operations: cursor.async_ops(&chunk).cloned().collect(),
                     });
                 }
             }

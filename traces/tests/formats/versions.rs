@@ -92,3 +92,29 @@ fn a_long_warp_reads_back_across_buffers_chunks_and_segments() {
         assert_eq!(step.accesses, [[address(turn), address(turn) + 4]]);
     }
 }
+
+#[test]
+fn the_number_of_polls_in_a_trace_changes_no_step() {
+    let (start, end) = (
+        HOPPER_RAW.find("0 0 0 0 0 0 0 0 0 0 0 0020").unwrap(),
+        HOPPER_RAW.find("0 0 0 0 0 0 0 0 0 0 0 0030").unwrap(),
+    );
+    let test = HOPPER_RAW[start..].lines().next().unwrap();
+    let branch = |mask| format!("{test}\n0 0 0 0 0 0 0 0 0 0 0 0028 {mask} 0 BRA 0 0 32 0 NoVal\n");
+    let polled = |failures| {
+        let polls = branch("ffffffff").repeat(failures) + &branch("00000000");
+        let mut kernel = kernel([&HOPPER_RAW[..start], &polls, &HOPPER_RAW[end..]].concat());
+        let mut chunk = cyclewarp_isa::Chunk::default();
+        kernel.steps.next_block().unwrap().unwrap().warps[0].refill(&mut chunk).unwrap();
+        (
+            chunk.runs().to_vec(),
+            chunk.async_ops().iter().map(|(step, op)| (*step, op.to_numbers())).collect::<Vec<_>>(),
+        )
+    };
+    let (runs, ops) = polled(0);
+    assert_eq!(
+        ops,
+        [(1, vec![3, 0x400, 64, 0, 0, 0x7f00, 6, 1, 0, 1, 0, 1, 0, 1, 0]), (2, vec![2, 0x400, 1])]
+    );
+    assert!(polled(50) == (runs, ops));
+}

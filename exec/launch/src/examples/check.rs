@@ -1,21 +1,24 @@
 //! What a reference sees: an example's variables and first contents, and a way to state results.
 
-use crate::file::{Contents, LaunchFile, Number};
+use crate::file::{Contents, LaunchFile, Number, Scalar};
 use crate::session::Results;
 
 /// Room for single-precision sums in another order.
 const TOLERANCE: f64 = 1e-4;
+/// The same where results, or values on the way to them, are rounded to half precision.
+const HALF_TOLERANCE: f64 = 2e-3;
 
 pub(super) struct Check<'a> {
     file: &'a LaunchFile,
     results: &'a Results<'a>,
     /// The buffer that was compared, and how many of its elements.
     compared: (usize, u64),
+    pub(super) rounds_to_halves: bool,
 }
 
 impl<'a> Check<'a> {
     pub(super) fn new(file: &'a LaunchFile, results: &'a Results<'a>) -> Self {
-        Self { file, results, compared: (0, 0) }
+        Self { file, results, compared: (0, 0), rounds_to_halves: false }
     }
 
     pub(super) fn variable(&self, name: &str) -> usize {
@@ -39,7 +42,11 @@ impl<'a> Check<'a> {
         expected: &[f64],
     ) -> Result<(), String> {
         let buffer = self.position(name);
-        let tolerance = self.file.buffers[buffer].scalar.limits().map_or(TOLERANCE, |_| 0.0);
+        let tolerance = match self.file.buffers[buffer].scalar {
+            scalar if scalar.limits().is_some() => 0.0,
+            scalar if scalar == Scalar::F16 || self.rounds_to_halves => HALF_TOLERANCE,
+            _ => TOLERANCE,
+        };
         let typical = expected.iter().map(|value| value.abs()).sum::<f64>() / expected.len() as f64;
         self.compared = (buffer, self.compared.1 + expected.len() as u64);
         let expected = expected.iter().map(|&value| Number::Float(value));

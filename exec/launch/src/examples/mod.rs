@@ -19,8 +19,8 @@ use check::Check;
 pub struct Example {
     name: &'static str,
     launch_file: &'static str,
-    /// In the order of [`Self::ARCHS`].
-    listings: [&'static str; 5],
+    /// For the last so many of [`Self::ARCHS`].
+    listings: &'static [&'static str],
     reference: fn(&mut Check<'_>) -> Result<(), String>,
 }
 
@@ -32,13 +32,13 @@ macro_rules! example {
         Example {
             name: $name,
             launch_file: include_str!(concat!("../../kernels/", $name, ".toml")),
-            listings: [$(include_str!(concat!("../../kernels/", $arch, "/", $name, ".sass"))),+],
+            listings: &[$(include_str!(concat!("../../kernels/", $arch, "/", $name, ".sass"))),+],
             reference: reference::$reference,
         }
     };
 }
 
-static EXAMPLES: [Example; 8] = [
+static EXAMPLES: [Example; 11] = [
     example!("vecadd", vecadd),
     example!("sgemm", sgemm),
     example!("mma-gemm", mma_gemm),
@@ -47,6 +47,9 @@ static EXAMPLES: [Example; 8] = [
     example!("histogram", histogram),
     example!("bfs", bfs),
     example!("pointer-chase", pointer_chase),
+    example!("attention", attention, "sm_80" "sm_86" "sm_89" "sm_90"),
+    example!("wgmma-gemm", mma_gemm, "sm_90"),
+    example!("cluster-histogram", cluster_histogram, "sm_90"),
 ];
 
 /// All that `example:NAME` can name.
@@ -55,13 +58,18 @@ pub fn examples() -> &'static [Example] {
 }
 
 impl Example {
-    /// The architectures for which every example has been compiled.
+    /// The architectures for which the examples have been compiled.
     pub const ARCHS: &'static [Arch] =
         &[Arch::SM75, Arch::SM80, Arch::SM86, Arch::SM89, Arch::SM90];
 
     /// What follows `example:`.
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// Those that this one runs on.
+    pub fn archs(&self) -> &'static [Arch] {
+        &Self::ARCHS[Self::ARCHS.len() - self.listings.len()..]
     }
 
     /// What it is, in one line.
@@ -80,10 +88,11 @@ impl Example {
     }
 
     pub(crate) fn listing(&self, gpu: Option<Arch>) -> Result<&'static str, String> {
-        let gpu = gpu.unwrap_or(DEFAULT_ARCH);
-        let fitting = Self::ARCHS.iter().rposition(|&arch| runs_on(arch, gpu));
+        let oldest = self.archs()[0];
+        let gpu = gpu.unwrap_or(DEFAULT_ARCH.max(oldest));
+        let fitting = self.archs().iter().rposition(|&arch| runs_on(arch, gpu));
         fitting.map(|at| self.listings[at]).ok_or_else(|| {
-            format!("the examples are compiled for sm_75 and later, and {gpu} cannot run them; choose a newer GPU, or give this one a trace")
+            format!("this example needs {oldest} or later, and {gpu} cannot run it; choose a newer GPU, or give this one a trace")
         })
     }
 

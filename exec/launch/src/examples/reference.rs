@@ -71,6 +71,39 @@ pub(super) fn histogram(check: &mut Check<'_>) -> Outcome {
     check.expect("bins", 0, &bins)
 }
 
+pub(super) fn cluster_histogram(check: &mut Check<'_>) -> Outcome {
+    let mut bins = vec![0.0; 1 << 16];
+    (0..check.variable("n"))
+        .map(check.input("values"))
+        .for_each(|value| bins[value as usize] += 1.0);
+    check.expect("bins", 0, &bins)
+}
+
+pub(super) fn attention(check: &mut Check<'_>) -> Outcome {
+    const FEATURES: usize = 64;
+    let [heads, tokens] = ["heads", "tokens"].map(|name| check.variable(name));
+    let spacing = (2 * heads * tokens * tokens * FEATURES).div_ceil(MOST_MULTIPLICATIONS) | 1;
+    check.rounds_to_halves = true;
+    (0..heads).try_for_each(|head| {
+        let first = head * tokens * FEATURES;
+        let [q, k, v] = ["q", "k", "v"].map(|name| {
+            (first..first + tokens * FEATURES).map(check.input(name)).collect::<Vec<_>>()
+        });
+        q.chunks(FEATURES).enumerate().skip(head % spacing).step_by(spacing).try_for_each(
+            |(token, query)| {
+                let (mut out, mut total) = ([0.0; FEATURES], 0.0);
+                for (key, value) in k.chunks(FEATURES).zip(v.chunks(FEATURES)) {
+                    let score: f64 = query.iter().zip(key).map(|(a, b)| a * b).sum();
+                    let weight = (score / (FEATURES as f64).sqrt()).exp();
+                    out.iter_mut().zip(value).for_each(|(sum, value)| *sum += weight * value);
+                    total += weight;
+                }
+                check.expect("out", first + token * FEATURES, &out.map(|sum| sum / total))
+            },
+        )
+    })
+}
+
 pub(super) fn bfs(check: &mut Check<'_>) -> Outcome {
     let [vertices, row, depth] =
         ["vertices", "most_edges", "depth"].map(|name| check.variable(name));

@@ -1,15 +1,18 @@
 //! Lays out a launch's arguments, and checks them against the kernel's parameter table.
 
+use cyclewarp_exec::TensorMap;
 use indexmap::IndexMap;
 use toml::Value;
 
 use super::buffer::Buffer;
 use super::expression::Variables;
 use super::number::{Number, Scalar};
+use super::tensor_map::Map;
 use crate::error::unknown;
 use crate::signature::Kind;
 
 pub(crate) const POINTER_BYTES: usize = 8;
+const MAP_ALIGNMENT: usize = 64;
 /// CUDA's limit for all parameters together.
 const MOST_BYTES: u64 = 32_764;
 
@@ -25,7 +28,7 @@ pub(crate) struct Argument {
 pub(crate) struct Pointer {
     /// Its place in the argument.
     pub(crate) at: usize,
-    /// The position of its buffer in the file.
+    /// The position of its buffer in the file. Tensor maps count on from the last.
     pub(crate) buffer: usize,
     /// Bytes from the buffer's start.
     pub(crate) offset: u64,
@@ -35,6 +38,7 @@ pub(crate) struct Pointer {
 pub(super) struct Scope<'a> {
     pub(super) variables: Variables,
     pub(super) buffers: &'a [Buffer],
+    pub(super) maps: &'a [Map],
     /// The position of the buffer that each name stands for; `swap` changes it.
     pub(super) names: IndexMap<&'a str, usize>,
 }
@@ -47,6 +51,15 @@ impl Scope<'_> {
         size: usize,
         kind: Kind,
     ) -> Result<Argument, String> {
+        if let Some(map) = value.as_str().and_then(|name| self.map(name).ok()) {
+            return match size {
+                POINTER_BYTES => Ok(self.map_pointer(map)),
+                TensorMap::BYTES => Ok(self.map_value(map)),
+                _ => Err(format!(
+                    "{value} is a tensor map, which takes 128 bytes, or 8 as a pointer"
+                )),
+            };
+        }
         let argument = match self.typed(value)? {
             Some((argument, found)) => {
                 let could_be = |kind| match (kind, found) {
@@ -106,6 +119,12 @@ impl Scope<'_> {
                     | [("offset", offset), ("buffer", Value::String(name))] => {
                         self.pointer(name, Some(offset))?
                     }
+                    [("map", Value::String(name))] => {
+                        (self.map_value(self.map(name)?), Kind::Unknown)
+                    }
+                    [("map_pointer", Value::String(name))] => {
+                        (self.map_pointer(self.map(name)?), Kind::Pointer)
+                    }
                     [("pad", count)] => {
                         let bytes = vec![0; self.variables.count(count, 0..=MOST_BYTES)? as usize];
                         (Argument { bytes, pointers: Vec::new(), alignment: 1 }, Kind::Unknown)
@@ -141,6 +160,25 @@ impl Scope<'_> {
             Argument { bytes: vec![0; POINTER_BYTES], pointers, alignment: POINTER_BYTES },
             Kind::Pointer,
         ))
+    }
+
+    fn map(&self, name: &str) -> Result<usize, String> {
+        let found = self.maps.iter().position(|map| map.name == name);
+        found.ok_or_else(|| unknown("tensor map", name, self.maps.iter().map(|map| &map.name)))
+    }
+
+    fn map_value(&self, map: usize) -> Argument {
+        let Map { bytes, buffer, offset, .. } = self.maps[map];
+        Argument {
+            bytes: bytes.into(),
+            pointers: vec![Pointer { at: 0, buffer, offset }],
+            alignment: MAP_ALIGNMENT,
+        }
+    }
+
+    fn map_pointer(&self, map: usize) -> Argument {
+        let pointers = vec![Pointer { at: 0, buffer: self.buffers.len() + map, offset: 0 }];
+        Argument { bytes: vec![0; POINTER_BYTES], pointers, alignment: POINTER_BYTES }
     }
 
     /// Fields lie as in C: each at a multiple of its alignment, and the whole padded to the largest.

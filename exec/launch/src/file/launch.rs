@@ -23,6 +23,7 @@ pub(crate) struct Planned {
     pub(crate) symbol: String,
     pub(crate) grid: Dim3,
     pub(crate) block: Dim3,
+    pub(crate) cluster: Option<Dim3>,
     pub(crate) shared: u32,
     pub(crate) registers: Option<u32>,
     pub(crate) arguments: Argument,
@@ -111,12 +112,6 @@ impl<'a> Template<'a> {
             let symbol = choose_kernel(symbols.collect(), wanted).map_err(blame)?;
             let setup = candidates.iter().find(|setup| setup.mangled_name == symbol).cloned();
             let setup = setup.expect("the symbol came from one");
-            if setup.cluster().is_some_and(|cluster| cluster.volume() > 1) {
-                return Err(blame(
-                    "this launch has thread-block clusters, which are not supported".into(),
-                )
-                .unsupported_if(true));
-            }
             (
                 code.module_of(&setup, toolchain).map_err(blame)?,
                 setup.mangled_name.clone(),
@@ -207,7 +202,13 @@ impl<'a> Template<'a> {
         };
         let grid = size("grid", &keys.grid, profiled.map(|setup| setup.grid))?;
         let block = size("block", &keys.block, profiled.map(|setup| setup.block))?;
-        Launch::new(&self.symbol, grid, block).map_err(|why| source.error(self.keys, why))?;
+        let profiled_cluster = profiled.and_then(Setup::cluster);
+        let has_cluster = keys.cluster.is_some() || profiled_cluster.is_some();
+        let cluster =
+            has_cluster.then(|| size("cluster", &keys.cluster, profiled_cluster)).transpose()?;
+        Launch::new(&self.symbol, grid, block)
+            .and_then(|mut launch| cluster.map_or(Ok(()), |size| launch.set_cluster(size)))
+            .map_err(|why| source.error(self.keys, why))?;
         let shared = source.optional(&keys.shared, |bytes| count(bytes, 0, 1 << 24))?;
         let registers = source.optional(&keys.registers, |registers| count(registers, 1, 255))?;
         Ok(Planned {
@@ -215,6 +216,7 @@ impl<'a> Template<'a> {
             symbol: self.symbol.clone(),
             grid,
             block,
+            cluster,
             shared: shared.or(profiled.and_then(Setup::dynamic_shared_bytes)).unwrap_or(0),
             registers: registers.or(profiled.and_then(Setup::registers)),
             arguments: self.arguments(source, scope)?,

@@ -8,6 +8,7 @@ mod launch;
 pub(crate) mod npy;
 mod number;
 mod syntax;
+mod tensor_map;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ pub(crate) use expression::Variables;
 pub(crate) use launch::{CodeFinder, Planned};
 pub(crate) use number::{Number, Scalar};
 pub(crate) use syntax::Source;
+pub(crate) use tensor_map::Map;
 
 use crate::InputError;
 use crate::atomic::folder_of;
@@ -35,6 +37,7 @@ pub(crate) struct LaunchFile {
     pub(crate) path: PathBuf,
     pub(crate) variables: Variables,
     pub(crate) buffers: Vec<Buffer>,
+    pub(crate) maps: Vec<Map>,
     /// At least one.
     pub(crate) launches: Vec<Planned>,
     /// For each buffer, the one that its name stands for after the last swap.
@@ -56,6 +59,9 @@ impl LaunchFile {
         let variables = variables(source, &keys, settings)?;
         let buffers = keys.buffers.iter().map(|named| Buffer::read(source, &variables, named));
         let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
+        let maps =
+            keys.tensor_maps.iter().map(|named| Map::read(source, &variables, &buffers, named));
+        let maps: Vec<_> = maps.collect::<Result<_, _>>()?;
         let count = |value, most| source.optional(value, |value| variables.count(value, 1..=most));
         let rounds = count(&keys.repeat, MOST_LAUNCHES)?.unwrap_or(1);
         let instruction_limit = count(&keys.instruction_limit, u64::MAX)?
@@ -73,7 +79,8 @@ impl LaunchFile {
         let templates: Vec<_> = templates.collect::<Result<_, _>>()?;
 
         let names = buffers.iter().map(|buffer| buffer.name.as_str()).zip(0..).collect();
-        let mut scope = Scope { variables: variables.clone(), buffers: &buffers, names };
+        let mut scope =
+            Scope { variables: variables.clone(), buffers: &buffers, maps: &maps, names };
         let mut launches = Vec::new();
         for round in 0..rounds {
             scope.variables.0.insert(COUNTERS[1].into(), Number::Int(round.into()));
@@ -87,7 +94,8 @@ impl LaunchFile {
         let inputs =
             [source.path.into()].into_iter().chain(finder.into_paths()).chain(arrays).collect();
         let path = source.path.into();
-        let file = Self { path, variables, buffers, launches, finally, instruction_limit, inputs };
+        let file =
+            Self { path, variables, buffers, maps, launches, finally, instruction_limit, inputs };
         file.check_outputs(source, &keys)?;
         Ok(file)
     }
@@ -123,7 +131,7 @@ fn real_path(path: &Path) -> Option<PathBuf> {
 
 fn check_names(source: &Source<'_>, keys: &FileKeys) -> Result<(), InputError> {
     let mut taken = Vec::from(COUNTERS);
-    for name in keys.variables.keys().chain(keys.buffers.keys()) {
+    for name in keys.variables.keys().chain(keys.buffers.keys()).chain(keys.tensor_maps.keys()) {
         let text = name.get_ref().as_str();
         if !text.starts_with(|c: char| !c.is_ascii_digit())
             || !text.chars().all(expression::is_in_name)

@@ -32,6 +32,8 @@ pub(super) struct FileKeys {
     #[serde(default)]
     pub(super) buffers: IndexMap<Text, BufferKeys>,
     #[serde(default)]
+    pub(super) tensor_maps: IndexMap<Text, MapKeys>,
+    #[serde(default)]
     pub(super) launch: Vec<Spanned<LaunchKeys>>,
 }
 
@@ -60,12 +62,26 @@ pub(super) struct BufferKeys {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub(super) struct MapKeys {
+    pub(super) buffer: Text,
+    pub(super) r#box: Value,
+    pub(super) shape: Option<Value>,
+    pub(super) strides: Option<Value>,
+    pub(super) offset: Option<Value>,
+    pub(super) steps: Option<Value>,
+    pub(super) swizzle: Option<Value>,
+    pub(super) outside: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct LaunchKeys {
     pub(super) code: Option<Text>,
     pub(super) report_id: Option<Value>,
     pub(super) kernel: Option<Text>,
     pub(super) grid: Option<Value>,
     pub(super) block: Option<Value>,
+    pub(super) cluster: Option<Value>,
     pub(super) shared: Option<Value>,
     pub(super) registers: Option<Value>,
     pub(super) args: Option<Spanned<Vec<Value>>>,

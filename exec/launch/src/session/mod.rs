@@ -7,7 +7,7 @@ use cyclewarp_isa::Kernel;
 
 pub(crate) use results::Results;
 
-use crate::file::{Buffer, Contents, LaunchFile, POINTER_BYTES, Planned};
+use crate::file::{Buffer, Contents, LaunchFile, Map, POINTER_BYTES, Planned};
 use crate::{InputError, RunOptions};
 
 /// Elements that are read or written at a time.
@@ -16,7 +16,7 @@ const BATCH: u64 = 1 << 16;
 pub(crate) struct Session<'a> {
     file: &'a LaunchFile,
     device: Device,
-    /// Where each of the file's buffers lies.
+    /// Where each of the file's buffers lies, and then each of its tensor maps.
     placed: Vec<exec::Buffer>,
     options: Options,
     /// The launches before this one have had their turn.
@@ -59,6 +59,12 @@ impl<'a> Session<'a> {
                     .push((placed.address, buffer.copied_count() * buffer.scalar.bytes() as u64));
             }
         }
+        for map in &file.maps {
+            let placed =
+                session.place_map(map).map_err(|error| InputError::in_file(&file.path, error))?;
+            session.placed.push(placed);
+            session.copies.push((placed.address, placed.bytes));
+        }
         for &index in selected.iter().rev() {
             if index > session.computed_until
                 && session
@@ -98,7 +104,7 @@ impl<'a> Session<'a> {
         index: usize,
         act: impl FnOnce(&mut Device, &Call, &Options) -> exec::Result<T>,
     ) -> Result<T, InputError> {
-        let Planned { module, symbol, grid, block, shared, registers, arguments, line } =
+        let Planned { module, symbol, grid, block, cluster, shared, registers, arguments, line } =
             &self.file.launches[index];
         let mut bytes = arguments.bytes.clone();
         for pointer in &arguments.pointers {
@@ -106,7 +112,8 @@ impl<'a> Session<'a> {
             bytes[pointer.at..][..POINTER_BYTES].copy_from_slice(&address.to_le_bytes());
         }
         let outcome = Call::new(module, symbol, *grid, *block, bytes).and_then(|mut call| {
-            (call.dynamic_shared_bytes, call.registers) = (*shared, *registers);
+            (call.cluster, call.dynamic_shared_bytes, call.registers) =
+                (*cluster, *shared, *registers);
             act(&mut self.device, &call, &self.options)
         });
         outcome.map_err(|error| {
@@ -136,6 +143,13 @@ impl<'a> Session<'a> {
             }
         }
         Ok(places[0])
+    }
+
+    fn place_map(&mut self, map: &Map) -> exec::Result<exec::Buffer> {
+        let placed = self.device.allocate(&map.name, map.bytes.len() as u64, exec::Fill::zero())?;
+        let address = self.placed[map.buffer].address + map.offset;
+        self.device.write(placed, 0, &map.bytes)?;
+        self.device.write(placed, 0, &address.to_le_bytes()).map(|()| placed)
     }
 
     /// The variable of this name in each module that has one.

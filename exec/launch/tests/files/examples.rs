@@ -1,4 +1,4 @@
-use cyclewarp_launch::{Example, RunOptions, Workload, examples};
+use cyclewarp_launch::{RunOptions, Workload, examples};
 use cyclewarp_traces::Census;
 
 use crate::support::run;
@@ -6,7 +6,7 @@ use crate::support::run;
 #[test]
 fn every_example_matches_its_reference_on_every_architecture() {
     for (example, &arch) in
-        examples().iter().flat_map(|own| Example::ARCHS.iter().map(move |arch| (own, arch)))
+        examples().iter().flat_map(|own| own.archs().iter().map(move |arch| (own, arch)))
     {
         let name = format!("example:{}:small", example.name());
         let workload = Workload::open(name.as_ref(), Some(arch)).unwrap();

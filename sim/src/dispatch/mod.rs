@@ -1,4 +1,7 @@
-//! The block dispatcher: one block at a time, in launch order, to the next SM that has room.
+//! The block dispatcher: one block or cluster at a time, in launch order, as soon as there is room.
+
+mod clusters;
+mod placement;
 
 use cyclewarp_configs::Cycles;
 use cyclewarp_isa::{Block, SourceError, StepSource};
@@ -7,17 +10,16 @@ use crate::inbox::Inbox;
 use crate::plan::Plan;
 use crate::time::Fine;
 use crate::{Cycle, SmId};
+use clusters::Clusters;
+use placement::Placement;
 
-pub(crate) struct Dispatcher {
+pub(crate) struct Dispatcher<'a> {
     /// None once it has given its last block.
-    steps: Option<Box<dyn StepSource>>,
+    clusters: Option<Clusters<'a>>,
     interval: Cycles,
     latency: Cycles,
-    /// Free places for blocks, by SM.
-    room: Vec<u32>,
-    total_room: u32,
+    placement: Placement,
     running: u32,
-    next_sm: usize,
     free_at: Cycle,
     ended: Inbox<SmId>,
     last_news: Cycle,
@@ -27,20 +29,18 @@ pub(crate) struct Dispatcher {
     mark: (u64, Cycle),
 }
 
-impl Dispatcher {
-    pub(crate) fn new(plan: &Plan<'_>, steps: Box<dyn StepSource>) -> Self {
+impl<'a> Dispatcher<'a> {
+    pub(crate) fn new(plan: &Plan<'a>, steps: Box<dyn StepSource>) -> Self {
         let config = plan.config;
         let latency = Fine::of_time(config.dispatch.latency, config.clocks.core).delay();
         // The measured overhead includes the first block's way out and the last one's way back.
         let start = Cycle(0) + config.launch.overhead - latency - latency;
         Self {
-            steps: Some(steps),
+            clusters: Some(Clusters::new(plan.launch, steps)),
             interval: config.dispatch.interval,
             latency,
-            room: vec![plan.occupancy.blocks; config.sm.count as usize],
-            total_room: plan.occupancy.blocks * config.sm.count,
+            placement: Placement::new(plan),
             running: 0,
-            next_sm: 0,
             free_at: start,
             ended: Inbox::default(),
             last_news: start + latency + latency,
@@ -60,13 +60,13 @@ impl Dispatcher {
     }
 
     pub(crate) fn next_event(&self) -> Cycle {
-        let can_send = self.steps.is_some() && self.total_room > 0;
+        let can_send = self.clusters.is_some() && self.placement.has_room();
         self.ended.next_arrival().min(if can_send { self.free_at } else { Cycle::NEVER })
     }
 
     /// When the launch ended, if it has.
     pub(crate) fn end(&self) -> Option<Cycle> {
-        (self.steps.is_none() && self.running == 0).then_some(self.last_news)
+        (self.clusters.is_none() && self.running == 0).then_some(self.last_news)
     }
 
     pub(crate) fn mark(&mut self, block: u64) {
@@ -86,54 +86,55 @@ impl Dispatcher {
         self.dispatched + self.skipped - u64::from(self.running)
     }
 
-    /// Leaves out the next blocks.
+    /// Leaves out the next blocks, which are whole clusters.
     pub(crate) fn skip(&mut self, blocks: u64) -> Result<(), SourceError> {
         self.skipped += blocks;
-        let mut steps = self.steps.iter_mut();
-        steps.try_for_each(|steps| (0..blocks).try_for_each(|_| steps.next_block().map(drop)))
+        let (mut left, mut cluster) = (blocks, Vec::new());
+        while let Some(clusters) = self.clusters.as_mut().filter(|_| left > 0) {
+            clusters.next(&mut cluster)?;
+            left = left.saturating_sub(cluster.len().max(1) as u64);
+        }
+        Ok(())
     }
 
     /// Takes the news of every block that ended before `ended_before`, and so runs ahead of the SMs.
+    /// Each block is delivered with the SMs of its cluster.
     pub(crate) fn run(
         &mut self,
         ended_before: Cycle,
-        mut deliver: impl FnMut(Cycle, SmId, Block),
+        mut deliver: impl FnMut(Cycle, SmId, Block, &[SmId]),
     ) -> Result<(), SourceError> {
         let end = ended_before + self.latency;
+        let (mut blocks, mut sms) = (Vec::new(), Vec::new());
         loop {
             let now = self.next_event();
             if now >= end {
                 return Ok(());
             }
             if let Some(sm) = self.ended.pop(now) {
-                self.room[sm.index()] += 1;
-                self.total_room += 1;
+                self.placement.free(sm);
                 self.running -= 1;
                 self.last_news = now;
                 self.free_at = self.free_at.max(now);
-            } else if let Some(block) =
-                self.steps.as_mut().map_or(Ok(None), |steps| steps.next_block())?
-            {
-                self.free_at = now + self.interval;
-                if self.dispatched == self.mark.0 {
-                    self.mark.1 = now + self.latency;
-                }
-                self.dispatched += 1;
-                deliver(now + self.latency, self.take_place(), block);
-            } else {
-                self.steps = None;
+                continue;
             }
+            self.clusters.iter_mut().try_for_each(|clusters| clusters.next(&mut blocks))?;
+            if blocks.is_empty() {
+                self.clusters = None;
+                continue;
+            }
+            let count = blocks.len() as u32;
+            self.free_at = now + Cycles(self.interval.0 * count);
+            if (self.dispatched..self.dispatched + u64::from(count)).contains(&self.mark.0) {
+                self.mark.1 = now + self.latency;
+            }
+            self.dispatched += u64::from(count);
+            self.running += count;
+            self.placement.take(&mut sms);
+            blocks
+                .drain(..)
+                .zip(&sms)
+                .for_each(|(block, &sm)| deliver(now + self.latency, sm, block, &sms));
         }
-    }
-
-    /// Round-robin, from the SM after the last one served.
-    fn take_place(&mut self) -> SmId {
-        let mut in_turn = (self.next_sm..self.room.len()).chain(0..self.next_sm);
-        let sm = in_turn.find(|&sm| self.room[sm] > 0).expect("some SM has room");
-        self.room[sm] -= 1;
-        self.total_room -= 1;
-        self.running += 1;
-        self.next_sm = sm + 1;
-        SmId(sm as u16)
     }
 }

@@ -1,0 +1,57 @@
+//! Hopper's asynchronous instructions at work. Each takes effect as it is executed, so only waits
+//! for other warps are left, and the model sees to the timing.
+
+mod mbarrier;
+mod reduce;
+mod tma;
+mod wgmma;
+
+use cyclewarp_isa::Chunk;
+
+pub(crate) use mbarrier::{AsyncStore, BarrierAccess};
+pub(crate) use reduce::Reduce;
+pub(crate) use tma::{Bulk, Extent};
+pub(crate) use wgmma::{Input, Product};
+
+use crate::registers::{Registers, Slot, join};
+use crate::warp::Surroundings;
+
+type Done = Result<(), String>;
+
+pub(crate) enum Asynchronous {
+    Mbarrier(BarrierAccess),
+    Store(AsyncStore),
+    Copy(Bulk),
+    Product(Product),
+    /// `WARPGROUP.DEPBAR`. Products are over only when all four warps have done their parts.
+    AwaitProducts,
+    ClusterArrive,
+    ClusterWait,
+}
+
+/// One warp's execution of one of them.
+pub(crate) struct Turn<'a, 'b, 'c> {
+    pub(crate) lanes: u32,
+    /// Whether the slice needs its data.
+    pub(crate) moves_data: bool,
+    pub(crate) registers: &'a mut Registers<'b>,
+    pub(crate) around: &'a mut Surroundings<'c>,
+    pub(crate) chunk: Option<&'a mut Chunk>,
+}
+
+impl Turn<'_, '_, '_> {
+    fn word(&self, slot: Slot) -> u32 {
+        self.registers.get(slot).first(self.lanes)
+    }
+
+    fn pair(&self, [low, high]: [Slot; 2]) -> u64 {
+        join(self.word(low), self.word(high))
+    }
+}
+
+/// Within each span, pieces of 16 bytes are permuted by the number of their line of 128. That
+/// number counts from `first_line`.
+#[inline(always)]
+fn swizzled(offset: u32, span: u32, first_line: u32) -> u32 {
+    offset ^ ((offset >> 7).wrapping_sub(first_line) << 4) & span.saturating_sub(16)
+}

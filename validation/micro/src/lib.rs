@@ -1,0 +1,13 @@
+//! Microbenchmarks, and the figures that others measured with them on real GPUs.
+//!
+//! Each [`Point`] is one published figure. [`Point::simulate`] repeats its method with a kernel of
+//! our own on the preset of its GPU. A method sees the point's parameters, never its value.
+
+mod bench;
+mod kernels;
+mod methods;
+mod point;
+mod run;
+
+pub use kernels::{Source, sources};
+pub use point::{Basis, NoResult, Point, points};
