@@ -59,7 +59,7 @@ section! {
 }
 
 choices! {
-    /// What L2 holds when a kernel starts.
+    /// What a cache holds when a kernel starts.
     pub enum Start {
         /// Nothing, as under Nsight Compute's default cache control.
         Cold,
@@ -75,20 +75,23 @@ section! {
         /// `gpc__cycles_elapsed.max` counts them. At least twice `dispatch.latency` is charged.
         pub overhead: Cycles,
         /// What L2 holds when a kernel starts: nothing (`cold`), or what earlier kernels and host
-        /// copies left (`warm`). The caches of the SMs always start empty.
+        /// copies left (`warm`). The data caches of the SMs always start empty.
         pub start: Start,
+        /// Whether a launch finds its code in the L1 instruction caches and its parameters in L2
+        /// (`warm`), as a repeated or profiled one does, or fetches both from DRAM (`cold`).
+        pub code: Start,
     }
 }
 
 section! {
     /// The block dispatcher.
     pub struct DispatchConfig {
-        /// Cycles between two blocks leaving the dispatcher.
+        /// Cycles of the L2 clock between two blocks leaving the dispatcher.
         #[schemars(range(min = 1, max = 100_000))]
         pub interval: Cycles,
         /// From the dispatcher to an SM, and again for the news that the block has ended.
-        #[schemars(range(min = 1_000, max = 100_000_000))]
-        pub latency: Time,
+        #[schemars(range(min = 1, max = 100_000))]
+        pub latency: Cycles,
         /// Cycles from a block's arrival to its first issue. Its warps fetch meanwhile.
         #[schemars(range(max = 100_000))]
         pub setup: Cycles,
@@ -242,10 +245,10 @@ section! {
         /// The data bus idles this long between reads and writes.
         #[schemars(range(max = 10_000_000))]
         pub turnaround: Time,
-        /// tREFI: each bank is refreshed once in this time, one bank after another.
+        /// tREFI: each channel is refreshed once in this time, one channel after another.
         #[schemars(range(min = 100_000, max = 1_000_000_000))]
         pub refresh_interval: Time,
-        /// How long that keeps the bank from being accessed.
+        /// tRFC: how long that holds the channel.
         #[schemars(range(max = 10_000_000))]
         pub refresh: Time,
     }

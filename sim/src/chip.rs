@@ -7,7 +7,7 @@
 
 use std::ops::ControlFlow;
 
-use cyclewarp_configs::Cycles;
+use cyclewarp_configs::{Cycles, Start};
 use cyclewarp_isa::StepSource;
 use rayon::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::cluster_network::Crossbars;
 use crate::dispatch::Dispatcher;
 use crate::memory::{L2Contents, MemorySystem};
 use crate::plan::Plan;
-use crate::sm::Sm;
+use crate::sm::{PARAMETERS, Sm};
 use crate::{Counter, Cycle, Deadlock, HostOptions, Probe, Progress, SimError, Slot, SmId, Stats};
 
 /// With fewer instructions and L1 accesses in a window, handing it to other threads costs more
@@ -52,6 +52,9 @@ impl<'a, P: Probe> Chip<'a, P> {
         steps: Box<dyn StepSource>,
         observers: Observers<'a, P>,
     ) -> Self {
+        if plan.config.launch.code == Start::Warm {
+            l2.preload(PARAMETERS.0, PARAMETERS.1);
+        }
         let (dispatcher, memory) = (
             Dispatcher::new(plan, steps),
             MemorySystem::new(plan.config, &plan.topology, l2, options.parallel),
@@ -91,8 +94,8 @@ impl<'a, P: Probe> Chip<'a, P> {
         Ok(true)
     }
 
-    /// Runs until nothing is left to happen. What is still in flight when the last block ends,
-    /// such as prefetches and write-backs, is counted but adds no cycles.
+    /// Runs until nothing is left to happen. A launch ends with its last block and its last store.
+    /// What is still in flight then, such as prefetches and write-backs, is counted but adds no cycles.
     pub(crate) fn run_to_end(mut self) -> Result<(Stats, Vec<P>), SimError> {
         self.run_to_block(u64::MAX)?;
         let Some(end) = self.dispatcher.end() else {
@@ -100,6 +103,9 @@ impl<'a, P: Probe> Chip<'a, P> {
             let warps = self.sms.iter().flat_map(Sm::stuck_warps).collect();
             return Err(SimError::Deadlock(Deadlock { last_issue, warps }));
         };
+        // The measured overhead includes the way back of a store's acknowledgement.
+        let end =
+            self.sms.iter().map(|sm| sm.last_store() - self.memory.latency()).fold(end, Cycle::max);
         Ok((self.stats_at(end), self.sms.into_iter().map(Sm::into_probe).collect()))
     }
 

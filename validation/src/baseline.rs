@@ -1,7 +1,8 @@
 //! What is set beside a launch's time: a plain estimate of it, and its other counters.
 
 use cyclewarp_configs::GpuConfig;
-use cyclewarp_sim::{Counter, Stats};
+use cyclewarp_sim::{Counter, Stall, Stats};
+use cyclewarp_traces::nsight::Metrics;
 
 use crate::Comparison;
 use crate::manifest::{Argument, Measured, Recipe};
@@ -21,7 +22,7 @@ pub(crate) fn roofline(recipe: &Recipe, stats: &Stats, config: &GpuConfig) -> f6
 }
 
 /// The profiler's hit rates count stores too, and those always hit in L2.
-pub(crate) fn compare(measured: &Measured, stats: &Stats) -> Vec<Comparison> {
+pub(crate) fn compare(measured: &Measured, stats: &Stats, sms: u32) -> Vec<Comparison> {
     use Counter::*;
     let sum = |counters: &[Counter]| {
         counters.iter().map(|&counter| stats.get(counter) as f64).sum::<f64>()
@@ -38,10 +39,21 @@ pub(crate) fn compare(measured: &Measured, stats: &Stats) -> Vec<Comparison> {
         ("l2_hit_pct", measured.l2_hit_pct, l2),
         ("dram_read_bytes", measured.dram_read_bytes, sum(&[DramReadBytes])),
         ("dram_write_bytes", measured.dram_write_bytes, sum(&[DramWriteBytes])),
+        ("sm_active_cycles", measured.sm_active_avg, sum(&[SmActiveCycles]) / f64::from(sms)),
     ];
     all.into_iter()
         .filter_map(|(name, measured, simulated)| {
             Some(Comparison { name, measured: measured?, simulated })
         })
         .collect()
+}
+
+pub(crate) fn compare_stalls(metrics: &Metrics, stats: &Stats) -> Vec<Comparison> {
+    let compare = |&stall: &Stall| {
+        let name = stall.info().name;
+        let metric = format!("smsp__average_warps_issue_stalled_{name}_per_issue_active.ratio");
+        let simulated = stats.get(stall) as f64 / stats.get(Counter::WarpInstructions) as f64;
+        Some(Comparison { name, measured: metrics.number(&metric)?, simulated })
+    };
+    Stall::ALL.iter().filter_map(compare).collect()
 }

@@ -58,18 +58,18 @@ impl<'a> Corpus<'a> {
     }
 
     /// The report's file, or where to get it.
-    fn find(&self, origin: &Origin) -> Result<&Path, String> {
+    pub(crate) fn find(&self, origin: &Origin) -> Result<&Path, String> {
         let found = self.by_hash.get(&origin.sha256.to_ascii_lowercase());
         found.map(PathBuf::as_path).ok_or_else(|| match origin {
             Origin { repo: Some(repo), commit: Some(commit), path: Some(path), .. } => {
-                format!("the corpus lacks its report; take {path} from the GitHub repository {repo} at {commit}")
+                format!("the corpus lacks its report; add --download, or take {path} from the GitHub repository {repo} at {commit}")
             }
             _ => format!("the corpus has no file with the SHA-256 {}", origin.sha256),
         })
     }
 }
 
-fn sha256(mut contents: impl Read) -> io::Result<String> {
+pub(crate) fn sha256(mut contents: impl Read) -> io::Result<String> {
     let mut hasher = Sha256::new();
     io::copy(&mut contents, &mut hasher)?;
     Ok(format!("{:x}", hasher.finalize()))

@@ -7,19 +7,24 @@
 mod baseline;
 mod corpus;
 mod counts;
+mod download;
 mod error;
+mod evidence;
 mod export;
 mod import;
 mod launch_file;
 mod manifest;
 mod micro;
 mod outcome;
+mod page;
 mod replay;
 mod score;
 mod summary;
 
 pub use counts::{Agreement, PcDifference};
+pub use download::download;
 pub use error::ValidationError;
+pub use evidence::is_validated;
 pub use export::{Exported, export};
 pub use import::import_config;
 pub use manifest::Manifest;

@@ -32,6 +32,7 @@ pub(crate) struct Case {
     pub(crate) id: String,
     pub(crate) generation: Option<String>,
     pub(crate) family: Option<String>,
+    pub(crate) gpu: Option<String>,
     #[serde(flatten)]
     pub(crate) recipe: Recipe,
     #[serde(flatten)]
@@ -53,6 +54,7 @@ pub(crate) struct Measured {
     pub(crate) elapsed_cycles: Option<f64>,
     pub(crate) elapsed_cycles_derived: Option<f64>,
     pub(crate) duration_ns: Option<f64>,
+    pub(crate) sm_active_avg: Option<f64>,
     pub(crate) warp_insts: Option<u64>,
     pub(crate) l1_hit_pct: Option<f64>,
     pub(crate) l2_hit_pct: Option<f64>,

@@ -72,7 +72,8 @@ pub struct Curve {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// `l1_hit_pct`, `l2_hit_pct`, `dram_read_bytes` or `dram_write_bytes`.
+    /// `l1_hit_pct`, `l2_hit_pct`, `dram_read_bytes`, `dram_write_bytes` or `sm_active_cycles`; or a
+    /// stall reason.
     pub name: &'static str,
     /// On the hardware.
     pub measured: f64,
@@ -119,8 +120,10 @@ pub struct Outcome {
     pub measured_warp_instructions: Option<u64>,
     /// What a plain roofline gives for `measured`.
     pub roofline: Option<f64>,
-    /// The hit rates and DRAM bytes that the report has.
+    /// The hit rates, DRAM bytes and active cycles that the report has.
     pub counters: Vec<Comparison>,
+    /// For each stall reason that the report has, the cycles of a warp for each of its instructions.
+    pub stalls: Vec<Comparison>,
     /// In a run without timing, each count that the report has per instruction.
     pub per_pc: Vec<Agreement>,
 }
@@ -146,6 +149,7 @@ impl Outcome {
             measured_warp_instructions: None,
             roofline: None,
             counters: Vec::new(),
+            stalls: Vec::new(),
             per_pc: Vec::new(),
         }
     }

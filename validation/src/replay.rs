@@ -11,7 +11,7 @@ use cyclewarp_launch::{InputError, RunOptions, Toolchain, Workload};
 use cyclewarp_sim::{Counter, Gpu, HostOptions, KernelResult, Progress, SimError};
 use rayon::prelude::*;
 
-use crate::baseline::{compare, roofline};
+use crate::baseline::{compare, compare_stalls, roofline};
 use crate::corpus::Corpus;
 use crate::counts::Tally;
 use crate::import::profiled_config_of;
@@ -36,6 +36,8 @@ pub struct Options {
     pub instruction_limit: u64,
     /// `KEY=VALUE` overrides for every launch's config.
     pub overrides: Vec<String>,
+    /// Replace the compiler's control bits of a launch by inferred ones.
+    pub infer_control_bits: bool,
     /// Where the disassembler is.
     pub toolchain: Toolchain,
     /// Once this is set, what has not finished is skipped.
@@ -49,6 +51,7 @@ impl Default for Options {
             sample: false,
             instruction_limit: 1_000_000_000,
             overrides: Vec::new(),
+            infer_control_bits: false,
             toolchain: Toolchain::default(),
             stop: None,
         }
@@ -78,13 +81,14 @@ pub fn validate(
 }
 
 fn unplayed(case: &Case, manifest: &Manifest, options: &Options) -> Outcome {
-    let Case { id, generation, family, measured, recipe } = case;
+    let Case { id, generation, family, gpu, measured, recipe } = case;
     let instructions = (measured.warp_insts.map(|count| count as f64), "warp instructions");
     let (figure, unit) = if options.counts_only { instructions } else { measured.time() };
     let repository = manifest.reports[&recipe.report].repo.as_deref();
     Outcome {
         generation: generation.clone(),
         family: family.clone(),
+        gpu: gpu.clone(),
         author: repository.and_then(|name| name.split('/').next()).map(Into::into),
         solid: measured.solid.unwrap_or(false),
         measured_warp_instructions: measured.warp_insts,
@@ -116,7 +120,7 @@ fn play(
         Workload::parse(Path::new("replay"), &text, None, &options.toolchain).map_err(refused)?;
     let (executed, simulated) = if options.counts_only {
         let (mut kernel, banks) =
-            (kernel(&workload, &config)?, config.config().sm.memory.shared_banks);
+            (kernel(&workload, &config, options)?, config.config().sm.memory.shared_banks);
         let tally = Tally::of(&mut kernel, banks, |so_far| options.flow(so_far)).map_err(failed)?;
         let tally = tally.ok_or_else(|| options.skipped())?;
         outcome.per_pc = tally.compare(&profiled.measured);
@@ -127,7 +131,8 @@ fn play(
         let cycle =
             if outcome.unit == "ns" { 1e9 / config.config().clocks.core.hertz() } else { 1.0 };
         outcome.roofline = Some(cycle * roofline(&case.recipe, &stats, config.config()));
-        outcome.counters = compare(&case.measured, &stats);
+        outcome.counters = compare(&case.measured, &stats, config.config().sm.count);
+        outcome.stalls = compare_stalls(&profiled.measured.metrics, &stats);
         (stats.get(Counter::WarpInstructions), stats.get(Counter::Cycles) as f64 * cycle)
     };
     (outcome.warp_instructions, outcome.simulated) = (Some(executed), Some(simulated));
@@ -135,10 +140,10 @@ fn play(
     mismatch.map_or(Ok(()), |why| Err(NotRun(Status::Mismatch, why)))
 }
 
-fn kernel(workload: &Workload, config: &Resolved) -> Result<Kernel, NotRun> {
-    let mut options = RunOptions::default();
-    options.sms = Some(config.config().sm.count);
-    let ready = workload.start(&[1], options).map_err(refused)?.next();
+fn kernel(workload: &Workload, config: &Resolved, options: &Options) -> Result<Kernel, NotRun> {
+    let mut run = RunOptions::default();
+    (run.sms, run.load.always_infer) = (Some(config.config().sm.count), options.infer_control_bits);
+    let ready = workload.start(&[1], run).map_err(refused)?.next();
     Ok(ready.expect("the file has one launch").map_err(refused)?.kernel)
 }
 
@@ -154,10 +159,10 @@ fn simulate(
     config: &Resolved,
     (options, host): (&Options, HostOptions),
 ) -> Result<KernelResult, NotRun> {
-    let (mut gpu, launch) = (Gpu::new(config, host), kernel(workload, config)?);
+    let (mut gpu, launch) = (Gpu::new(config, host), kernel(workload, config, options)?);
     let progress = &mut |now: Progress| options.flow(now.warp_instructions);
     let result = if options.sample {
-        let survey = gpu.survey(kernel(workload, config)?, progress);
+        let survey = gpu.survey(kernel(workload, config, options)?, progress);
         survey.and_then(|survey| gpu.run_sampled(launch, &survey, progress))
     } else {
         gpu.run(launch, progress)

@@ -6,8 +6,10 @@ use serde::Serialize;
 
 use crate::Outcome;
 
-/// A launch shorter than this is mostly overhead.
-const SHORT_CYCLES: f64 = 10_000.0;
+/// Such a launch is mostly overhead.
+pub(crate) fn is_short(case: &Outcome) -> bool {
+    case.unit == "cycles" && case.measured.is_some_and(|cycles| cycles < 10_000.0)
+}
 
 /// The errors of some cases.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -171,9 +173,6 @@ pub(crate) fn views(cases: &[Outcome], timed: bool) -> Vec<View> {
         ]
     } else {
         let solid = only(&|case| case.solid);
-        let is_short = |case: &Outcome| {
-            case.unit == "cycles" && case.measured.is_some_and(|cycles| cycles < SHORT_CYCLES)
-        };
         let apart = [
             ("solid, simulated in full", only(&|case| case.solid && !case.estimated)),
             ("solid, estimated by sampling", only(&|case| case.solid && case.estimated)),

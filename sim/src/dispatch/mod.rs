@@ -16,11 +16,11 @@ use placement::Placement;
 pub(crate) struct Dispatcher<'a> {
     /// None once it has given its last block.
     clusters: Option<Clusters<'a>>,
-    interval: Cycles,
+    interval: Fine,
     latency: Cycles,
     placement: Placement,
     running: u32,
-    free_at: Cycle,
+    free_at: Fine,
     ended: Inbox<SmId>,
     last_news: Cycle,
     dispatched: u64,
@@ -32,16 +32,21 @@ pub(crate) struct Dispatcher<'a> {
 impl<'a> Dispatcher<'a> {
     pub(crate) fn new(plan: &Plan<'a>, steps: Box<dyn StepSource>) -> Self {
         let config = plan.config;
-        let latency = Fine::of_time(config.dispatch.latency, config.clocks.core).delay();
+        let latency = config.dispatch.latency;
         // The measured overhead includes the first block's way out and the last one's way back.
         let start = Cycle(0) + config.launch.overhead - latency - latency;
         Self {
             clusters: Some(Clusters::new(plan.launch, steps)),
-            interval: config.dispatch.interval,
+            interval: Fine::cycles_of(
+                config.dispatch.interval.0.into(),
+                1,
+                config.clocks.l2,
+                config.clocks.core,
+            ),
             latency,
             placement: Placement::new(plan),
             running: 0,
-            free_at: start,
+            free_at: start.into(),
             ended: Inbox::default(),
             last_news: start + latency + latency,
             dispatched: 0,
@@ -61,7 +66,7 @@ impl<'a> Dispatcher<'a> {
 
     pub(crate) fn next_event(&self) -> Cycle {
         let can_send = self.clusters.is_some() && self.placement.has_room();
-        self.ended.next_arrival().min(if can_send { self.free_at } else { Cycle::NEVER })
+        self.ended.next_arrival().min(if can_send { self.free_at.floor() } else { Cycle::NEVER })
     }
 
     /// When the launch ended, if it has.
@@ -115,7 +120,7 @@ impl<'a> Dispatcher<'a> {
                 self.placement.free(sm);
                 self.running -= 1;
                 self.last_news = now;
-                self.free_at = self.free_at.max(now);
+                self.free_at = self.free_at.max(now.into());
                 continue;
             }
             self.clusters.iter_mut().try_for_each(|clusters| clusters.next(&mut blocks))?;
@@ -124,7 +129,7 @@ impl<'a> Dispatcher<'a> {
                 continue;
             }
             let count = blocks.len() as u32;
-            self.free_at = now + Cycles(self.interval.0 * count);
+            self.free_at = self.free_at + self.interval.times(count);
             if (self.dispatched..self.dispatched + u64::from(count)).contains(&self.mark.0) {
                 self.mark.1 = now + self.latency;
             }

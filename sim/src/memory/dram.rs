@@ -24,14 +24,24 @@ struct Timing {
     refresh: Fine,
 }
 
+impl Timing {
+    /// A refresh holds the whole channel. That explains both the share of slow accesses and the share
+    /// of the peak that a stream loses (measured: nvl-latency, nvl-bandwidth).
+    fn after_refresh(&self, mut start: Fine, refresh_at: &mut Fine) -> Fine {
+        while *refresh_at <= start {
+            start = start.max(*refresh_at + self.refresh);
+            *refresh_at = *refresh_at + self.refresh_interval;
+        }
+        start
+    }
+}
+
 #[derive(Default)]
 struct Bank {
     open_row: Option<u64>,
     /// When the open row can be accessed, and when it can be closed.
     ready_at: Fine,
     may_close_at: Fine,
-    /// When its next refresh starts, which closes its row.
-    refresh_at: Fine,
     /// With their order of arrival. The front one is always in the open row.
     queue: VecDeque<(u64, Transfer)>,
 }
@@ -47,6 +57,8 @@ pub(super) struct Channel {
     bus_free_at: Fine,
     is_writing: bool,
     next_activate_at: Fine,
+    /// When the next refresh starts.
+    refresh_at: Fine,
     /// When the bus can next be given to a request.
     next_transfer_at: Fine,
     timing: Timing,
@@ -69,15 +81,9 @@ impl Channel {
             refresh_interval: time(dram.refresh_interval),
             refresh: time(dram.refresh),
         };
-        // The refreshes of all banks of all channels are evenly spaced.
-        let slots = u64::from(dram.banks * dram.channels);
-        let refresh_at =
-            |bank| timing.refresh_interval.times(bank * dram.channels + number).divided_by(slots);
         Self {
             inbox: Inbox::default(),
-            banks: (0..dram.banks)
-                .map(|bank| Bank { refresh_at: refresh_at(bank), ..Bank::default() })
-                .collect(),
+            banks: (0..dram.banks).map(|_| Bank::default()).collect(),
             busy_banks: 0,
             room: dram.queue,
             admitted: 0,
@@ -85,6 +91,8 @@ impl Channel {
             bus_free_at: Fine::default(),
             is_writing: false,
             next_activate_at: Fine::default(),
+            // The channels take turns.
+            refresh_at: timing.refresh_interval.times(number + 1).divided_by(dram.channels.into()),
             next_transfer_at: Fine::NEVER,
             timing,
             latency: time(dram.latency).delay(),
@@ -142,10 +150,6 @@ impl Channel {
     /// Brings a bank's oldest row hit to the front or, without one, opens the oldest request's row.
     fn prepare(&mut self, index: usize, stats: &mut Stats) {
         let (bank, timing) = (&mut self.banks[index], &self.timing);
-        while bank.refresh_at <= self.now {
-            (bank.open_row, bank.ready_at) = (None, bank.refresh_at + timing.refresh);
-            bank.refresh_at = bank.refresh_at + timing.refresh_interval;
-        }
         if let Some(hit) =
             bank.queue.iter().position(|(_, transfer)| Some(transfer.row) == bank.open_row)
         {
@@ -155,7 +159,7 @@ impl Channel {
         self.next_activate_at = turn + timing.activate_interval;
         let opened_at = match bank.open_row {
             Some(_) => turn.max(self.now.max(bank.may_close_at) + timing.precharge),
-            None => turn.max(bank.ready_at),
+            None => turn,
         };
         bank.open_row = Some(bank.queue[0].1.row);
         bank.ready_at = opened_at + timing.activate;
@@ -176,6 +180,7 @@ impl Channel {
         let turns = std::mem::replace(&mut self.is_writing, transfer.is_write) != transfer.is_write;
         let start =
             if turns { self.now.max(self.bus_free_at + self.timing.turnaround) } else { self.now };
+        let start = self.timing.after_refresh(start, &mut self.refresh_at);
         let sectors = transfer.sectors.count();
         self.bus_free_at = start + self.timing.sector.times(sectors);
         let recovery = if transfer.is_write { self.timing.write_recovery } else { Fine::default() };

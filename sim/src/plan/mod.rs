@@ -11,6 +11,8 @@ pub(crate) use asynchronous::{AtIssue, InPipeline, Product};
 pub(crate) use op::{BankCounts, Effect, MAX_BANKS, Op, RegisterRead};
 pub(crate) use timing::Timing;
 
+use crate::memory::Tags;
+use crate::sm::starting_tags;
 use crate::sm::{Queue, ScoreboardUse, UnitId};
 use crate::topology::Topology;
 use crate::{Occupancy, SimError, Stall};
@@ -35,6 +37,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) occupancy: Occupancy,
     pub(crate) topology: Topology,
     pub(crate) routes: Vec<Route>,
+    /// What each L1 instruction cache starts with; None if every access hits.
+    pub(crate) code: Option<Tags>,
     ops: Vec<Op>,
     /// Empty unless the SM has a scoreboard.
     scoreboard_uses: Vec<ScoreboardUse>,
@@ -57,7 +61,8 @@ impl<'a> Plan<'a> {
             let queue = Queue::of(route.units[0]);
             Ok(Op::new(instruction, program.arch, config, index as u8, queue, timing))
         });
-        let ops = ops.collect::<Result<_, SimError>>()?;
+        let ops = ops.collect::<Result<Vec<_>, SimError>>()?;
+        let code = starting_tags(config, launch, &ops);
         let scoreboard_uses = match config.sm.dependences {
             Dependences::Scoreboard => program.instructions.iter().map(ScoreboardUse::of).collect(),
             _ => Vec::new(),
@@ -65,7 +70,17 @@ impl<'a> Plan<'a> {
         let occupancy = Occupancy::of(launch, config)?;
         let topology = Topology::new(config);
         check_cluster(launch, config, &topology)?;
-        Ok(Self { config, launch, program, occupancy, topology, routes, ops, scoreboard_uses })
+        Ok(Self {
+            config,
+            launch,
+            program,
+            occupancy,
+            topology,
+            routes,
+            code,
+            ops,
+            scoreboard_uses,
+        })
     }
 
     /// How many blocks the chip holds at once.

@@ -11,6 +11,8 @@ use crate::{Counter, Stats};
 const LINES_PER_BANK: u32 = (64 << 10) / CONSTANT_LINE_BYTES as u32;
 /// Where the banks lie in device memory: above any real address.
 const BANKS_ADDRESS: u64 = 1 << 62;
+/// The address and size of what a launch writes into bank 0: its shape and up to 4 KiB of parameters.
+pub(crate) const PARAMETERS: (u64, u64) = (BANKS_ADDRESS, 5 << 10);
 
 /// A line of a constant bank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

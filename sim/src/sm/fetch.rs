@@ -15,7 +15,7 @@ use crate::{Cycle, Probe, Stall};
 
 /// From a fetch that hits to the earliest issue: one cycle of fetch and one of decode.
 const FETCH_TO_ISSUE: Cycles = Cycles(2);
-const INSTRUCTIONS_PER_LINE: u32 = LINE_BYTES as u32 / 16;
+pub(super) const INSTRUCTIONS_PER_LINE: u32 = LINE_BYTES as u32 / 16;
 const MAX_ENTRIES: usize = 8;
 
 /// A warp's fetched instructions, which always have consecutive positions in the code.

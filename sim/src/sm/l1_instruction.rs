@@ -5,13 +5,16 @@
 
 use std::collections::VecDeque;
 
-use cyclewarp_configs::{Cycles, LINE_BYTES, SmConfig};
+use cyclewarp_configs::{Cycles, GpuConfig, LINE_BYTES, Start};
+use cyclewarp_isa::Launch;
 
 use super::constant_cache::ConstantLine;
 use super::event::Event;
+use super::fetch::INSTRUCTIONS_PER_LINE;
 use super::stream_buffer::Generation;
 use crate::calendar::Calendar;
 use crate::memory::{LineAccess, MissTable, Purpose, RequestKind, Sectors, SmPort, Tags};
+use crate::plan::{Op, Plan};
 use crate::{Counter, Cycle, Stats};
 
 /// Who wants which line.
@@ -36,11 +39,24 @@ pub(super) struct L1Instruction {
     latency: Cycles,
 }
 
+/// The profiler's flush leaves the instruction caches alone, so a launch that it replays finds its code there.
+pub(crate) fn starting_tags(config: &GpuConfig, launch: &Launch, ops: &[Op]) -> Option<Tags> {
+    let l1i = &config.sm.l1i;
+    let mut tags = (!l1i.perfect).then(|| Tags::new(l1i.size.0 / LINE_BYTES, l1i.ways))?;
+    if config.launch.code == Start::Warm {
+        let line = |op: &Op| {
+            launch.code_address / LINE_BYTES + u64::from(op.position / INSTRUCTIONS_PER_LINE)
+        };
+        ops.iter().for_each(|op| tags.insert(line(op)));
+    }
+    Some(tags)
+}
+
 impl L1Instruction {
-    pub(super) fn new(config: &SmConfig) -> Self {
-        let l1i = &config.l1i;
+    pub(super) fn new(plan: &Plan<'_>) -> Self {
+        let (config, l1i) = (&plan.config.sm, &plan.config.sm.l1i);
         Self {
-            tags: (!l1i.perfect).then(|| Tags::new(l1i.size.0 / LINE_BYTES, l1i.ways)),
+            tags: plan.code.clone(),
             misses: MissTable::unbounded(),
             queues: vec![VecDeque::new(); config.sub_cores as usize + 1],
             waiting: 0,

@@ -50,7 +50,8 @@ use cyclewarp_configs::Cycles;
 use cyclewarp_isa::{Block, InstructionId, SourceError};
 use slab::Slab;
 
-pub(crate) use constant_cache::ConstantLine;
+pub(crate) use constant_cache::{ConstantLine, PARAMETERS};
+pub(crate) use l1_instruction::starting_tags;
 pub(crate) use scoreboard::ScoreboardUse;
 pub use traffic::Traffic;
 pub(crate) use unit_queue::Queue;
@@ -126,6 +127,8 @@ pub(crate) struct Sm<'a, P> {
     shared: Shared<'a, P>,
     arriving: VecDeque<(Cycle, Block, Membership)>,
     may_sleep: bool,
+    /// When L2 last acknowledged a store.
+    last_store: Cycle,
     /// The first cycle that has not run, and the first in which there is anything to do.
     now: Cycle,
     next_event: Cycle,
@@ -141,7 +144,7 @@ impl<'a, P: Probe> Sm<'a, P> {
             probe,
             events: Calendar::new(),
             port: SmPort::new(config, id),
-            l1i: L1Instruction::new(&config.sm),
+            l1i: L1Instruction::new(plan),
             arbiters: Arbiters::new(),
             blocks: Blocks::new(plan),
             footprints: Footprints::new(&config.sm),
@@ -162,6 +165,7 @@ impl<'a, P: Probe> Sm<'a, P> {
             shared,
             arriving: VecDeque::new(),
             may_sleep,
+            last_store: Cycle(0),
             now,
             next_event: Cycle::NEVER,
         }
@@ -239,6 +243,7 @@ impl<'a, P: Probe> Sm<'a, P> {
                 shared.piece_copied(now, copy, reply.sectors_back().min(1));
             }
             Purpose::Acknowledge(warp) => {
+                self.last_store = now;
                 self.sub_cores[usize::from(warp.sub_core)].store_done(now, warp.index)
             }
         }
@@ -272,6 +277,10 @@ impl<'a, P: Probe> Sm<'a, P> {
 
     pub(crate) fn count(&self, counter: Counter) -> u64 {
         self.shared.stats.get(counter)
+    }
+
+    pub(crate) fn last_store(&self) -> Cycle {
+        self.last_store
     }
 
     pub(crate) fn last_issue(&self) -> Cycle {

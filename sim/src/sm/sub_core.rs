@@ -166,6 +166,7 @@ impl SubCore {
                 .then(|| Box::new(Scoreboard::new(config.sm.scoreboard.readers))),
             stall: Some(Stall::Misc),
             stalled_since: now,
+            stores: warp.stores,
             chunk,
             source: Some(steps),
             block,
@@ -278,7 +279,7 @@ impl SubCore {
     pub(super) fn store_done(&mut self, now: Cycle, index: u8) {
         let warp = &mut self.warps[usize::from(index)];
         warp.stores -= 1;
-        if warp.stores == 0 && warp.needs_event {
+        if warp.stores == 0 && warp.needs_event && warp.source.is_some() {
             self.wake(now, now, index);
         }
     }

@@ -51,8 +51,8 @@ pub(super) struct Warp {
     pub(super) needs_event: bool,
     pub(super) woken_by: Option<InstructionId>,
 
-    /// Events still to come for it, lines that it stored and L2 has not acknowledged, and its
-    /// last fixed-latency write.
+    /// Events still to come for it, lines stored from its place that L2 has not acknowledged, and
+    /// its last fixed-latency write.
     pub(super) in_flight: u32,
     pub(super) stores: u32,
     pub(super) retires_at: Cycle,
@@ -110,9 +110,8 @@ impl Warp {
         }
         if self.has_exited {
             return match () {
-                () if self.in_flight > 0 || self.stores > 0 => {
-                    Readiness::Stalled(Stall::Drain, Cycle::NEVER)
-                }
+                // It does not wait for L2 to acknowledge its stores (measured: gb-stream).
+                () if self.in_flight > 0 => Readiness::Stalled(Stall::Drain, Cycle::NEVER),
                 () if now < self.retires_at => Readiness::Stalled(Stall::Drain, self.retires_at),
                 () => Readiness::Ended,
             };

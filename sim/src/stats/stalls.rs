@@ -43,7 +43,7 @@ figures! {
         DispatchStall "dispatch_stall" "warp cycles" "smsp__warps_issue_stalled_dispatch_stall.sum"
             "It was eligible, but the sub-core could not issue.";
         Drain "drain" "warp cycles" "smsp__warps_issue_stalled_drain.sum"
-            "It has exited, and its last stores or results are outstanding.";
+            "It has exited, and its last accesses are still in the memory pipeline.";
         Misc "misc" "warp cycles" "smsp__warps_issue_stalled_misc.sum" "Its block is being set up, or it waits for registers.";
     }
 }

@@ -35,7 +35,8 @@ fn a_block_that_fits_no_sm_is_refused_with_the_key_to_raise() {
 fn blocks_leave_the_dispatcher_at_its_rate_and_a_full_gpu_runs_in_waves() {
     let grid =
         |blocks: u32, overrides| cycles(&format!(".grid {blocks}\n.block 1024\nEXIT"), overrides);
-    assert_eq!(grid(50, &["dispatch.interval=10"]) - grid(1, &["dispatch.interval=10"]), 490);
+    let slow = ["dispatch.interval=5", "clocks.core=2GHz", "clocks.l2=1GHz"];
+    assert_eq!(grid(50, &slow) - grid(1, &slow), 490);
     let [one, two, three] = [2, 4, 6].map(|blocks| grid(blocks, &["sm.count=2"]));
     assert!(two - one > 400 && three - two == two - one);
 }

@@ -42,7 +42,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ("sm.memory.shared_banks", &["1", "32"]),
     ("sm.barrier.latency", &["0", "7"]),
     ("dispatch.setup", &["0", "16"]),
-    ("dispatch.latency", &["1ns", "130ns"]),
+    ("dispatch.latency", &["1", "130"]),
     ("launch.overhead", &["0", "500"]),
     ("l1.misses", &["1", "2", "384"]),
     ("l1.ways", &["1", "16"]),

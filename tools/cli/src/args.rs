@@ -44,7 +44,7 @@ pub(crate) enum Command {
     Inspect(InspectArgs),
     /// Write any input as a native .cwt trace, or as an Accel-Sim trace folder
     Convert(ConvertArgs),
-    /// Replay launches that were measured on real GPUs, and compare
+    /// Compare with real GPUs, on microbenchmarks or on whole launches
     Validate(ValidateArgs),
     /// List the built-in kernels, or print the launch file of one
     Examples(ExamplesArgs),
@@ -201,6 +201,9 @@ pub(crate) struct ValidateArgs {
     /// Replay whole launches, whose Nsight Compute reports lie under this folder, instead of the microbenchmarks
     #[arg(long, value_name = "DIR")]
     pub(crate) corpus: Option<PathBuf>,
+    /// First download the reports that the corpus lacks, from GitHub or from this mirror of it
+    #[arg(long, value_name = "MIRROR", requires = "corpus", require_equals = true)]
+    pub(crate) download: Option<Option<String>>,
     /// The list of launches with their arguments [default: the built-in one]
     #[arg(long, value_name = "MANIFEST", requires = "corpus")]
     pub(crate) cases: Option<PathBuf>,
@@ -214,7 +217,7 @@ pub(crate) struct ValidateArgs {
     #[arg(long, conflicts_with = "counts")]
     pub(crate) sample: bool,
     /// Run nothing, and write each case to this folder as ID.toml and ID.gpu.toml, for `run`
-    #[arg(long, value_name = "DIR", requires = "corpus", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv"])]
+    #[arg(long, value_name = "DIR", requires = "corpus", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv", "html", "svg"])]
     pub(crate) export: Option<PathBuf>,
     /// Skip a launch once it takes more warp instructions than this [default: one billion]
     #[arg(long, value_name = "N")]
@@ -222,10 +225,19 @@ pub(crate) struct ValidateArgs {
     /// Override one value of every case's config; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     pub(crate) set: Vec<String>,
+    /// Replace the compiler's control bits by inferred ones
+    #[arg(long, requires = "corpus")]
+    pub(crate) infer: bool,
     #[command(flatten)]
     pub(crate) threads: Threads,
     #[command(flatten)]
     pub(crate) outputs: Outputs,
+    /// Write the report as one HTML page, with figures
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// Write its plot of simulated against measured figures
+    #[arg(long, value_name = "FILE", conflicts_with = "counts")]
+    pub(crate) svg: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -78,6 +78,10 @@ fn alias_of(preset: &Resolved) -> Option<&'static str> {
     ALIASES.iter().find(|(_, name)| *name == preset.name()).map(|&(alias, _)| alias)
 }
 
+fn evidence(preset: &Resolved) -> &'static str {
+    if cyclewarp_validation::is_validated(preset.name()) { "validated" } else { "derived" }
+}
+
 impl Report for Presets {
     fn text(&self) -> String {
         let mut table = Table::new(&[
@@ -89,6 +93,7 @@ impl Report for Presets {
             ">clock",
             ">L2",
             ">DRAM",
+            "evidence",
             "product",
         ]);
         for preset in &self.0 {
@@ -102,10 +107,13 @@ impl Report for Presets {
                 format!("{:.0} MHz", config.clocks.core.hertz() / 1e6),
                 config.l2.size.to_string().replace("MiB", " MiB"),
                 format!("{:.0} GB/s", config.dram_bytes_per_second() / 1e9),
+                evidence(preset).into(),
                 config.description.clone(),
             ]);
         }
-        table.to_string()
+        format!(
+            "{table}A validated preset has been compared with measurements of that very product; a derived one has not.\n"
+        )
     }
 
     fn json(&self) -> Value {
@@ -126,6 +134,7 @@ impl Report for Presets {
                 "l2_bytes": config.l2.size.0,
                 "dram_bytes_per_second": config.dram_bytes_per_second(),
                 "config_hash": preset.hash(),
+                "evidence": evidence(preset),
             })
         };
         self.0.iter().map(row).collect()

@@ -29,12 +29,21 @@ fn is_stdout(path: &Path) -> bool {
 impl Outputs {
     /// Fails now, rather than after a long run, if a file cannot be written or is one of `inputs`.
     pub(crate) fn check<'a>(&self, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
-        if self.json.is_some() && self.json == self.csv {
-            let message = "--json and --csv need different destinations";
+        self.check_with(&[], inputs)
+    }
+
+    /// The same for a command with further outputs.
+    pub(crate) fn check_with<'a>(
+        &self,
+        others: &[&Option<PathBuf>],
+        inputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let all: Vec<_> = [&self.json, &self.csv].iter().chain(others).copied().flatten().collect();
+        if (1..all.len()).any(|later| all[..later].contains(&all[later])) {
+            let message = "--json, --csv and the other outputs need different destinations";
             Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
         }
-        let files: Vec<_> =
-            self.json.iter().chain(&self.csv).filter(|path| !is_stdout(path)).collect();
+        let files: Vec<_> = all.into_iter().filter(|path| !is_stdout(path)).collect();
         refuse_inputs(&files, inputs)?;
         for path in files {
             ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
@@ -47,8 +56,23 @@ impl Outputs {
     }
 
     pub(crate) fn write(&self, report: &impl Report) -> Result<()> {
+        self.write_with(report, &[])
+    }
+
+    /// The same with further outputs, each with its contents.
+    pub(crate) fn write_with(
+        &self,
+        report: &impl Report,
+        others: &[(&PathBuf, String)],
+    ) -> Result<()> {
         // The text goes first, so that a file that cannot be written does not lose the result.
-        if !self.json.iter().chain(&self.csv).any(|path| is_stdout(path)) {
+        if !self
+            .json
+            .iter()
+            .chain(&self.csv)
+            .chain(others.iter().map(|other| other.0))
+            .any(|path| is_stdout(path))
+        {
             write_to(Path::new("-"), report.text().as_bytes())?;
         }
         if let Some(path) = &self.json {
@@ -61,7 +85,7 @@ impl Outputs {
         if let Some(path) = &self.csv {
             write_to(path, &csv_of(&report.rows())?)?;
         }
-        Ok(())
+        others.iter().try_for_each(|(path, contents)| write_to(path, contents.as_bytes()))
     }
 }
 

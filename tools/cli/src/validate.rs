@@ -21,16 +21,29 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
         anyhow::Ok((manifest.only(&args.only)?, corpus))
     });
     let launches = launches.transpose()?;
+    if let Some(((manifest, corpus), mirror)) = launches.as_ref().zip(args.download.as_ref()) {
+        cyclewarp_validation::download(
+            manifest,
+            corpus,
+            mirror.as_deref(),
+            &mut |report, outcome| match outcome {
+                Ok(true) => tracing::info!("downloaded {report}"),
+                Ok(false) => {}
+                Err(why) => tracing::warn!("cannot download {report}: {why}"),
+            },
+        )?;
+    }
     if let Some(((manifest, corpus), folder)) = launches.as_ref().zip(args.export.as_ref()) {
         return export(manifest, corpus, folder);
     }
-    args.outputs.check(args.cases.iter().map(PathBuf::as_path))?;
+    args.outputs.check_with(&[&args.html, &args.svg], args.cases.iter().map(PathBuf::as_path))?;
 
     let stop = stop_on_signals()?;
     let mut options = Options::default();
     (options.counts_only, options.sample) = (args.counts, args.sample);
     options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
     options.overrides.clone_from(&args.set);
+    options.infer_control_bits = args.infer;
     options.stop = Some(Arc::clone(&stop));
     let reporting = |cases| {
         let progress = Mutex::new(Progress::new(cases, quiet));
@@ -48,7 +61,9 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
         None => Microbenchmarks::only(&args.only)
             .map(|points| points.validate(&options, &reporting(points.ids().len()))),
     })?;
-    args.outputs.write(&validation)?;
+    let html = args.html.iter().map(|path| (path, validation.to_html()));
+    let svg = args.svg.iter().filter_map(|path| Some((path, validation.to_svg()?)));
+    args.outputs.write_with(&validation, &html.chain(svg).collect::<Vec<_>>())?;
     ensure!(!stop.load(Ordering::Relaxed), Interrupted);
     ensure!(validation.passed(), "not every case passed; each has its status and reason");
     Ok(())
@@ -81,10 +96,13 @@ impl Report for Validation {
 
     fn rows(&self) -> Vec<Value> {
         let Value::Array(mut cases) = self.to_json()["cases"].take() else { return Vec::new() };
-        cases
-            .iter_mut()
-            .filter_map(Value::as_object_mut)
-            .for_each(|case| drop(case.shift_remove("per_pc")));
+        // A table has no room for lists, and each of its rows needs the same keys.
+        for case in cases.iter_mut().filter_map(Value::as_object_mut) {
+            let curve = case["curve"].take();
+            case.retain(|_, value| !value.is_array());
+            case.insert("curve".into(), curve["name"].clone());
+            case.insert("basis".into(), curve["basis"].clone());
+        }
         cases
     }
 }

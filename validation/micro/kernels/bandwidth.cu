@@ -27,6 +27,7 @@ template <int THREADS, int UNROLL, bool HAS_PAIRS> __device__ void reread(const 
     KERNEL name(const float *data, int n, int apart, int repeats, int zero, u32 *out) { reread<__VA_ARGS__>(data, n, apart, repeats, zero, out); }
 REREAD(reread_pairs_128_1, 128, 1, true) REREAD(reread_pairs_256_1, 256, 1, true) REREAD(reread_pairs_512_1, 512, 1, true)
 REREAD(reread_pairs_512_2, 512, 2, true) REREAD(reread_pairs_512_4, 512, 4, true) REREAD(reread_pairs_512, 512, 32, true)
+REREAD(reread_pairs_512_8, 512, 8, true) REREAD(reread_pairs_512_16, 512, 16, true) REREAD(reread_256_16, 256, 16, false)
 REREAD(reread_256_1, 256, 1, false) REREAD(reread_256_2, 256, 2, false) REREAD(reread_256_4, 256, 4, false) REREAD(reread_256, 256, 32, false)
 
 // Block b reads the 512 KiB that it shares with every block a multiple of `shares` away.

@@ -18,8 +18,12 @@ template <int FMAS> __device__ void roofline(const float *__restrict__ a, const 
 
 #define WITH(FMAS) KERNEL roofline_##FMAS(const float *a, const float *b, int trips, u32 *out) { roofline<FMAS>(a, b, trips, out); }
 WITH(0) WITH(8) WITH(16) WITH(24) WITH(32) WITH(40) WITH(48) WITH(64) WITH(96) WITH(128) WITH(2) WITH(4) WITH(1) WITH(56)
+WITH(160) WITH(256) WITH(384) WITH(512)
 #if __CUDA_ARCH__ == 800
-WITH(184) WITH(408)
+WITH(184)
 #else
-WITH(160) WITH(192) WITH(256) WITH(384) WITH(512)
+WITH(192)
+#endif
+#if __CUDA_ARCH__ == 900
+WITH(408)
 #endif

@@ -174,8 +174,8 @@ impl Bench {
         launch: impl Fn(&mut Self, u64) -> Measured<Run>,
     ) -> Measured {
         launch(self, short)?;
-        let first = launch(self, short)?.busy_cycles;
-        Ok((launch(self, long)?.busy_cycles - first) / (long - short) as f64)
+        let first = launch(self, short)?.cycles();
+        Ok((launch(self, long)?.cycles() - first) / (long - short) as f64)
     }
 
     fn simulate(&mut self, kernel: Kernel, watched: fn(&Instruction) -> bool) -> Measured<Run> {

@@ -86,12 +86,6 @@ impl Run {
     pub(crate) fn last_span(&self) -> f64 {
         self.last_spans().next().expect("a warp reads the clock")
     }
-
-    /// The cycles between the starts of two blocks, once so many have started.
-    pub(crate) fn block_interval(&self, warming: u64) -> f64 {
-        let steady = &self.block_starts[warming as usize..];
-        (steady[steady.len() - 1] - steady[0]) / (steady.len() - 1) as f64
-    }
 }
 
 /// The value below which this share of the others lies.

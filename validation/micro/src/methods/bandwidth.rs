@@ -19,7 +19,7 @@ pub(super) fn reread(question: &Question, bench: &mut Bench) -> Measured {
     let threads = if arrays == 1 { 256 } else { n.min(512) };
     let stem = if arrays == 1 { "reread" } else { "reread_pairs" };
     let kernel = match n / threads {
-        steps @ ..=4 => format!("bandwidth/{stem}_{threads}_{steps}"),
+        steps @ (1 | 2 | 4 | 8 | 16) => format!("bandwidth/{stem}_{threads}_{steps}"),
         _ => format!("bandwidth/{stem}_{threads}"),
     };
     let (shape, data) = (Shape::of(bench.sms(), threads), bench.zeros(footprint)?);
@@ -69,7 +69,7 @@ pub(super) fn of_l2(question: &Question, bench: &mut Bench) -> Measured {
         |passes| bench.run(kernel, Shape::of(blocks, 1024), &[data, footprint / PIECE, passes]);
     launch(2)?;
     let passes = (96 * MIB / per_pass).min(blocks).max(1);
-    let cycles = launch(passes)?.busy_cycles;
+    let cycles = launch(passes)?.cycles() - f64::from(bench.config().launch.overhead.0);
     Ok(if is_per_sm {
         (passes * per_pass / blocks) as f64 / cycles
     } else {
@@ -90,11 +90,15 @@ pub(super) fn of_dram(question: &Question, bench: &mut Bench) -> Measured {
     };
     bench.shrink_l2()?;
     let per_round = blocks * 32 * PIECE * arrays;
-    let cycles =
-        bench.slope([1, 1 + (24 * MIB).div_ceil(per_round).max(6 / arrays)], |bench, rounds| {
+    // By then L2 and its write-backs are full.
+    let short = (2 * bench.config().l2.size.0 * arrays).div_ceil(per_round);
+    let cycles = bench.slope(
+        [short, short + (24 * MIB).div_ceil(per_round).max(6 / arrays)],
+        |bench, rounds| {
             let arguments = [bench.zeros(rounds * per_round)?, rounds * blocks * 32, 1];
             bench.run(&format!("bandwidth/sweep_{operation}"), Shape::of(blocks, 1024), &arguments)
-        })?;
+        },
+    )?;
     Ok(if question.quantity == "dram_bandwidth" {
         bench.rate(per_round, cycles)
     } else {

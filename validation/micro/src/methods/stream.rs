@@ -14,9 +14,13 @@ fn steady_interval(
     threads: u64,
 ) -> Measured {
     bench.shrink_l2()?;
-    let to_fill_l2 = (bench.config().l2.size.0 / (8 * threads * wave)).clamp(1, 4);
-    let (warming, timed) = (2 + to_fill_l2, if threads * wave > 1 << 16 { 5 } else { 16 });
-    Ok(launch(bench, (warming + timed) * wave + 1)?.block_interval(warming * wave))
+    let to_fill_l2 = (2 * bench.config().l2.size.0).div_ceil(8 * threads * wave);
+    // With few threads, DRAM is too far from its limit for that to matter.
+    let to_fill_l2 = if threads * wave < 12_000 { 2 } else { to_fill_l2 };
+    let (short, more) = (1 + to_fill_l2, if threads * wave > 1 << 15 { 5 } else { 12 });
+    let first = launch(bench, short * wave)?.cycles();
+    bench.shrink_l2()?;
+    Ok((launch(bench, (short + more) * wave)?.cycles() - first) / (more * wave) as f64)
 }
 
 /// Unused shared memory limits the blocks on each SM.
@@ -48,7 +52,7 @@ pub(super) fn roofline(question: &Question, bench: &mut Bench) -> Measured {
         bench.run(&format!("roofline/roofline_{fmas}"), Shape::of(blocks, THREADS), &arguments)
     };
     // Warps fall out of step over the first trips, which matters only where memory is near its limit.
-    let [short, long] = if fmas > 128 { [1, 2] } else { [3, 8] };
+    let [short, long] = if fmas > 200 { [1, 3] } else { [3, 8] };
     let cycles = (launch(bench, long)?.busy_cycles - launch(bench, short)?.busy_cycles)
         / (long - short) as f64;
     Ok(bench.rate((2 + 2 * fmas) * 2 * THREADS * blocks, cycles))

@@ -1,0 +1,9 @@
+//! Self-contained HTML pages with tables and figures. They need no script and no network.
+//!
+//! All text is escaped, so names from an input can go anywhere.
+
+mod figure;
+mod page;
+
+pub use figure::{Axis, Figure, Mark, Series};
+pub use page::{Page, Table};

@@ -1,0 +1,132 @@
+//! A page is a list of blocks.
+
+use std::fmt;
+
+use askama::Template;
+
+use crate::Figure;
+
+/// Rows of text. A column of numbers is aligned to the right.
+#[derive(Clone, Debug)]
+pub struct Table {
+    columns: Vec<String>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// Each row has one cell for each column.
+    pub fn new<S: ToString>(
+        columns: impl IntoIterator<Item = S>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        let columns = columns.into_iter().map(|name| name.to_string()).collect();
+        Self { columns, rows: rows.into_iter().collect() }
+    }
+
+    fn classes(&self) -> Vec<&'static str> {
+        let is_number = |cell: &str| {
+            cell.len() < 20 && cell.chars().all(|c| c.is_ascii_digit() || "+-.,%x".contains(c))
+        };
+        let class = |column: usize| match self.rows.iter().all(|row| is_number(&row[column])) {
+            true => "number",
+            false => "text",
+        };
+        (0..self.columns.len()).map(class).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Block {
+    Heading(String),
+    Text(String),
+    Warning(String),
+    Table(Table),
+    Figures(Vec<Figure>),
+    Fold(String),
+    EndOfFold,
+}
+
+/// One HTML file, which it displays as.
+#[derive(Clone, Debug)]
+pub struct Page {
+    title: String,
+    blocks: Vec<Block>,
+}
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Html<'a> {
+    page: &'a Page,
+}
+
+impl Page {
+    /// An empty page.
+    pub fn new(title: impl ToString) -> Self {
+        Self { title: title.to_string(), blocks: Vec::new() }
+    }
+
+    /// Starts a section.
+    pub fn heading(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Heading(text.to_string()))
+    }
+
+    /// Adds a paragraph.
+    pub fn text(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Text(text.to_string()))
+    }
+
+    /// Adds one that stands out.
+    pub fn warning(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Warning(text.to_string()))
+    }
+
+    /// Adds a table.
+    pub fn table(&mut self, table: Table) -> &mut Self {
+        self.add(Block::Table(table))
+    }
+
+    /// Adds figures, side by side as far as there is room.
+    pub fn figures(&mut self, figures: impl IntoIterator<Item = Figure>) -> &mut Self {
+        self.add(Block::Figures(figures.into_iter().collect()))
+    }
+
+    /// What `fill` adds is hidden until the reader opens it.
+    pub fn fold(&mut self, title: impl ToString, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        fill(self.add(Block::Fold(title.to_string())));
+        self.add(Block::EndOfFold)
+    }
+
+    fn add(&mut self, block: Block) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+}
+
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Html { page: self }.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Axis, Mark, Series};
+
+    #[test]
+    fn names_stay_text_everywhere() {
+        let name = "<script>";
+        let series = [Series::new(name, Mark::Dots, [(1.0, 2.0)])];
+        let mut page = Page::new(name);
+        page.heading(name).text(name).warning(name).table(Table::new([name], [vec![name.into()]]));
+        page.fold(name, |page| {
+            page.figures([
+                Figure::plot(name, Axis::log(name), Axis::linear(name), &series),
+                Figure::bars(name, name, 0.0, &[(name.into(), 1.0)]),
+                Figure::heat_map(name, [(name, &[name.into()]); 2], |_, _| Some(1.0)),
+            ]);
+        });
+        let html = page.to_string();
+        assert!(!html.contains(name) && html.matches("script").count() >= 18, "{html}");
+    }
+}
