@@ -125,6 +125,9 @@ section! {
         /// Lines that it can look up per cycle, if they lie in different banks: a power of two.
         #[schemars(range(min = 1, max = 8))]
         pub tag_banks: u32,
+        /// Cycles for which a store to part of a sector waits for others to its line.
+        #[schemars(range(min = 1, max = 1_000))]
+        pub merge_window: Cycles,
         /// Lines that can be waiting for L2 at once.
         #[schemars(range(min = 1, max = 65_536))]
         pub misses: u32,
@@ -152,6 +155,9 @@ section! {
         /// What one SM can receive per cycle.
         #[schemars(range(min = 1, max = 1_048_576))]
         pub sm_receive: Bytes,
+        /// What the two SMs of a TPC can send per cycle.
+        #[schemars(range(min = 1, max = 1_048_576))]
+        pub tpc_send: Bytes,
         /// What the SMs of one GPC can send per cycle.
         #[schemars(range(min = 1, max = 1_048_576))]
         pub gpc_send: Bytes,
@@ -174,6 +180,8 @@ section! {
         /// copies of the lines that it reads from the other.
         #[schemars(range(min = 1, max = 2))]
         pub partitions: u32,
+        /// Whether those copies also serve coherent loads, such as `ld.global.cg`.
+        pub coherent_copies: bool,
         /// Lines per set.
         #[schemars(range(min = 1, max = 1024))]
         pub ways: u32,
@@ -183,6 +191,12 @@ section! {
         /// What a slice reads or writes per cycle. It takes at most one request per cycle.
         #[schemars(range(min = 1, max = 1024))]
         pub slice_bandwidth: Bytes,
+        /// What a slice takes from the network per cycle; a read request counts as 32 bytes.
+        #[schemars(range(min = 1, max = 1_048_576))]
+        pub slice_input: Bytes,
+        /// A written line is sent on to DRAM, and stays, once this share of its set has been used since.
+        #[schemars(range(min = 1, max = 100))]
+        pub dirty_percent: u32,
         /// Cycles for each of a request's atomic operations that meet on one address.
         #[schemars(range(max = 1024))]
         pub atomic_interval: Cycles,
@@ -195,7 +209,7 @@ section! {
         /// From one partition to the other, each way.
         #[schemars(range(min = 1, max = 100_000))]
         pub link_latency: Cycles,
-        /// What the link between partitions carries per cycle, each way.
+        /// What the link between partitions carries per cycle and each way, for each slice of one partition.
         #[schemars(range(min = 1, max = 1_048_576))]
         pub link_bandwidth: Bytes,
     }
@@ -251,6 +265,9 @@ section! {
         /// tRFC: how long that holds the channel.
         #[schemars(range(max = 10_000_000))]
         pub refresh: Time,
+        /// Whether ECC is on and its check bits lie among the data, as in GDDR. They then take a
+        /// sixteenth more time on the bus, and a write to part of a sector first reads it.
+        pub inline_ecc: bool,
     }
 }
 
@@ -289,6 +306,8 @@ impl GpuConfig {
         vec![
             ("resident threads", format!("{} threads", 32 * sm.count * sm.warps)),
             ("register files", registers.to_string()),
+            ("dependence state", format!("{} bits per warp", self.dependence_bits_per_warp())),
+            ("on-chip storage", format!("{} bits", self.storage_bits())),
             ("peak FP32", format!("{:.1} TFLOP/s", flops / 1e12)),
             (
                 "L2",

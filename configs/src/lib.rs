@@ -37,6 +37,7 @@ mod presets;
 mod resolved;
 mod schema;
 mod sm;
+mod storage;
 mod units;
 
 pub use chip::{

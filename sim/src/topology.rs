@@ -33,6 +33,12 @@ impl Topology {
         self.places[sm.index()].0
     }
 
+    /// Its number within its GPC.
+    #[inline]
+    pub(crate) fn tpc_of(&self, sm: SmId) -> usize {
+        self.places[sm.index()].1
+    }
+
     pub(crate) fn share_a_tpc(&self, a: SmId, b: SmId) -> bool {
         self.places[a.index()] == self.places[b.index()]
     }

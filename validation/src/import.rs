@@ -12,6 +12,8 @@ const ATTRIBUTE: &str = "published: device attributes";
 const COUNTED: &str = "measured: unit counters";
 const NO_OVERRIDES: &[&str] = &[];
 
+/// Below its highest clock, L2 runs at this share of the core's or more (measured on an RTX 4090).
+const LEAST_L2_RATIO: f64 = 0.89;
 /// Products whose L2 does not slow down with the SMs under the profiler's clock lock, and its MHz
 /// there: `lts__cycles_elapsed` in public reports of a T4 and a GH200.
 const LOCKED_L2_MHZ: [(&str, f64); 4] =
@@ -67,13 +69,14 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
     let core_mhz = clocks.sm_mhz.or(highest("max_gpu_frequency_khz"));
     let same_sms = sms == u64::from(preset.sm.count);
     let locked = LOCKED_L2_MHZ.iter().find(|(name, _)| same_sms && *name == nearest.name());
-    let in_ratio =
-        core_mhz.map(|core| core * preset.clocks.l2.hertz() / preset.clocks.core.hertz());
+    let (highest_l2, ratio) =
+        (preset.clocks.l2.hertz() / 1e6, preset.clocks.l2.hertz() / preset.clocks.core.hertz());
+    let in_ratio = core_mhz.map(|core| (core * ratio.max(LEAST_L2_RATIO)).min(highest_l2));
     lines.clock("clocks.l2", clocks.l2_mhz, "measured: under the profiler");
     let locked =
         locked.map(|&(_, mhz)| mhz).filter(|&mhz| in_ratio.is_some_and(|scaled| scaled < mhz));
     lines.clock("clocks.l2", locked, "assumed: as profiled on other such cards");
-    lines.clock("clocks.l2", in_ratio, "assumed: the preset's ratio to the core clock");
+    lines.clock("clocks.l2", in_ratio, "assumed: in step with the core clock, up to the preset's");
     lines.clock("clocks.dram", clocks.dram_mhz, "measured: under the profiler");
     lines.clock("clocks.dram", highest("max_mem_frequency_khz"), unprofiled);
 
@@ -92,6 +95,10 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
         lines.set("dram.channels", Some(channels), &format!("derived: a bus of {bits} bits"));
     }
 
+    // HBM, with its wide channels, has separate lines for the check bits.
+    let ecc =
+        device.attributes.count("ecc_enabled").map(|on| on != 0 && preset.dram.channel_bits < 64);
+    lines.set("dram.inline_ecc", ecc, ATTRIBUTE);
     let description = toml::Value::from(device.name().unwrap_or("A profiled GPU"));
     Ok(format!(
         "extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",

@@ -49,6 +49,7 @@ impl Microbenchmarks {
 }
 
 fn outcome(point: &Point, options: &Options) -> Outcome {
+    let started = std::time::Instant::now();
     let result = if options.is_stopped() {
         Err(NoResult::Interrupted)
     } else {
@@ -70,6 +71,7 @@ fn outcome(point: &Point, options: &Options) -> Outcome {
         }),
         simulated: result.ok(),
         status,
+        host_seconds: started.elapsed().as_secs_f64(),
         reason,
         ..Outcome::new(&point.id, Some(point.measured), &point.unit)
     }

@@ -126,6 +126,8 @@ pub struct Outcome {
     pub stalls: Vec<Comparison>,
     /// In a run without timing, each count that the report has per instruction.
     pub per_pc: Vec<Agreement>,
+    /// How long it took to simulate. Nothing else differs between two runs.
+    pub host_seconds: f64,
 }
 
 impl Outcome {
@@ -151,6 +153,7 @@ impl Outcome {
             counters: Vec::new(),
             stalls: Vec::new(),
             per_pc: Vec::new(),
+            host_seconds: 0.0,
         }
     }
 

@@ -4,12 +4,14 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use cyclewarp_configs::Resolved;
 use cyclewarp_isa::Kernel;
 use cyclewarp_launch::{InputError, RunOptions, Toolchain, Workload};
 use cyclewarp_sim::{Counter, Gpu, HostOptions, KernelResult, Progress, SimError};
 use rayon::prelude::*;
+use wildmatch::WildMatch;
 
 use crate::baseline::{compare, compare_stalls, roofline};
 use crate::corpus::Corpus;
@@ -31,6 +33,8 @@ pub struct Options {
     pub counts_only: bool,
     /// Simulate a part of each big launch, and estimate the rest. Counting ignores it.
     pub sample: bool,
+    /// Patterns of the ids that are simulated in full even so.
+    pub in_full: Vec<String>,
     /// A launch is skipped if it takes more warp instructions than this, in full or for its sample.
     /// One billion by default.
     pub instruction_limit: u64,
@@ -49,6 +53,7 @@ impl Default for Options {
         Self {
             counts_only: false,
             sample: false,
+            in_full: Vec::new(),
             instruction_limit: 1_000_000_000,
             overrides: Vec::new(),
             infer_control_bits: false,
@@ -67,16 +72,26 @@ pub fn validate(
     finished: &(dyn Fn(&Outcome) + Sync),
 ) -> Result<Validation, ValidationError> {
     let corpus = Corpus::search(corpus, manifest)?;
-    let mut host = HostOptions::default();
-    host.parallel = manifest.launches.len() < rayon::current_num_threads();
-    let cases = manifest.launches.par_iter().with_max_len(1).map(|case| {
+    let in_full = Options { sample: false, ..options.clone() };
+    let one = |case: &Case, options: &Options, parallel| {
+        let (started, mut host) = (Instant::now(), HostOptions::default());
+        host.parallel = parallel;
         let mut outcome = unplayed(case, manifest, options);
         if let Err(NotRun(status, why)) = play(case, &corpus, (options, host), &mut outcome) {
             (outcome.status, outcome.reason) = (status, Some(why));
         }
+        outcome.host_seconds = started.elapsed().as_secs_f64();
         finished(&outcome);
         outcome
-    });
+    };
+    // Those that are named are long, so they take all threads, one after another.
+    let is_named =
+        |case: &Case| options.in_full.iter().any(|name| WildMatch::new(name).matches(&case.id));
+    let named =
+        manifest.launches.iter().map(|case| is_named(case).then(|| one(case, &in_full, true)));
+    let are_few = manifest.launches.len() < rayon::current_num_threads();
+    let cases = named.collect::<Vec<_>>().into_par_iter().zip(&manifest.launches).with_max_len(1);
+    let cases = cases.map(|(done, case)| done.unwrap_or_else(|| one(case, options, are_few)));
     Ok(Validation { cases: cases.collect(), timed: !options.counts_only })
 }
 

@@ -120,6 +120,14 @@ impl Workload {
         }
     }
 
+    /// The code that it executes, as listings. A trace has none.
+    pub fn listings(&self) -> impl Iterator<Item = String> {
+        let mut modules: Vec<_> =
+            self.file().iter().flat_map(|file| &file.launches).map(|own| &own.module).collect();
+        modules.dedup_by(|a, b| a.is_clone_of(b));
+        modules.into_iter().map(ToString::to_string)
+    }
+
     /// The files to which [`Launches::finish`] saves buffers.
     pub fn outputs(&self) -> Vec<&Path> {
         self.file()

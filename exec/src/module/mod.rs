@@ -39,6 +39,11 @@ struct Contents {
 pub struct Module(Arc<Contents>);
 
 impl Module {
+    /// Whether both were read as one.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Joins a cubin to its disassembly, from `nvdisasm -c -hex` or `cuobjdump -sass`. Functions
     /// that the disassembly lacks are left out.
     pub fn from_cubin(cubin: &[u8], disassembly: &str) -> Result<Self> {

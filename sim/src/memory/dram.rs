@@ -12,6 +12,9 @@ use crate::inbox::Inbox;
 use crate::time::Fine;
 use crate::{Counter, Cycle, Stats};
 
+/// ECC takes a sixteenth of GDDR memory (published: a 16 GB T4 offers 15).
+const CHECK_BITS_PER_SECTOR: u64 = 16;
+
 struct Timing {
     sector: Fine,
     activate: Fine,
@@ -70,8 +73,14 @@ impl Channel {
     pub(super) fn new(GpuConfig { dram, clocks, .. }: &GpuConfig, number: u32) -> Self {
         let time = |time| Fine::of_time(time, clocks.core);
         let bits_per_cycle = 2 * u64::from(dram.channel_bits);
+        let check_bits = if dram.inline_ecc { CHECK_BITS_PER_SECTOR } else { 0 };
         let timing = Timing {
-            sector: Fine::cycles_of(8 * SECTOR_BYTES, bits_per_cycle, clocks.dram, clocks.core),
+            sector: Fine::cycles_of(
+                8 * SECTOR_BYTES + check_bits,
+                bits_per_cycle,
+                clocks.dram,
+                clocks.core,
+            ),
             activate: time(dram.activate),
             precharge: time(dram.precharge),
             row_open: time(dram.row_open),

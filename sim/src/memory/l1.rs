@@ -2,6 +2,7 @@
 
 use cyclewarp_configs::{Bytes, L1Config, LINE_BYTES};
 
+use super::write_merger::WriteMerger;
 use super::{LineAccess, MissTable, Purpose, RequestKind, Sectors, SmPort, Tags};
 use crate::{Counter, Cycle, Stats, WarpId};
 
@@ -11,6 +12,10 @@ pub(crate) enum L1Outcome {
     Done,
     /// The instruction's entry will be named once, when the data has arrived.
     Pending,
+    /// A store waits for others to its line, until [`L1::send_held`].
+    Held,
+    /// A store has joined such a one, and gets no acknowledgement of its own.
+    Merged,
     /// Nothing has changed; try again after the next reply.
     Refused,
 }
@@ -19,6 +24,7 @@ pub(crate) struct L1 {
     tags: Tags,
     /// The waiters are entries of the pending request table.
     misses: MissTable<u16>,
+    merger: WriteMerger,
 }
 
 impl L1 {
@@ -28,6 +34,7 @@ impl L1 {
             tags: Tags::new((size.0 - config.reserved.0) / LINE_BYTES, config.ways)
                 .with_victims(config.victims),
             misses: MissTable::new(config.misses),
+            merger: WriteMerger::default(),
         }
     }
 
@@ -79,8 +86,23 @@ impl L1 {
         }
         stats.add(Counter::L1WriteHits, (access.sectors & self.tags.known(access.line)).count());
         self.tags.fill(access.line, access.whole, access.sectors);
+        if let Some(common) = self.merger.join(access) {
+            stats.add(Counter::L1MergedSectors, common.count());
+            return L1Outcome::Merged;
+        }
+        if access.whole != access.sectors {
+            port.set_credit_aside();
+            self.merger.hold(access, warp);
+            return L1Outcome::Held;
+        }
         port.send(now, RequestKind::Write, access, Purpose::Acknowledge(warp), stats);
         L1Outcome::Done
+    }
+
+    pub(crate) fn send_held(&mut self, now: Cycle, port: &mut SmPort, stats: &mut Stats) {
+        let (access, warp) = self.merger.take_oldest();
+        port.take_credit_back();
+        port.send(now, RequestKind::Write, access, Purpose::Acknowledge(warp), stats);
     }
 
     #[inline]

@@ -3,15 +3,17 @@
 //! With two partitions, an SM only talks to its own. A read of a line whose home is the other
 //! one leaves a copy here; writes and atomics cross every time (measured: nvl-latency).
 
-use cyclewarp_configs::{GpuConfig, SECTOR_BYTES};
+use cyclewarp_configs::{Cycles, GpuConfig, SECTOR_BYTES};
 
 use super::address_map::AddressMap;
 use super::message::{Crossing, Transfer};
 use super::port::Port;
-use super::{LineAccess, MissTable, Request, RequestKind, Sectors, Tags};
+use super::{LineAccess, MissTable, Purpose, Request, RequestKind, Sectors, Tags};
 use crate::inbox::Inbox;
 use crate::time::Fine;
 use crate::{Counter, Cycle, Stats};
+
+const INPUT_BUFFER: Cycles = Cycles(16);
 
 /// A message, by where it goes.
 pub(super) enum Outgoing {
@@ -62,11 +64,16 @@ pub(super) struct Slice<'a> {
     /// How many more write-backs may start. A fill can take it below zero.
     write_back_credits: i64,
     port: Port,
+    /// From the network. It runs a little ahead, so that writes come in while reads go out.
+    input: Port,
+    fetches_for_partial_writes: bool,
     now: Cycle,
     cycle: Fine,
     atomic_interval: Fine,
     latency: Fine,
     burst_sectors: u32,
+    clean_at: usize,
+    has_coherent_copies: bool,
 }
 
 impl<'a> Slice<'a> {
@@ -87,11 +94,15 @@ impl<'a> Slice<'a> {
             peer_misses: MissTable::new(l2.misses),
             write_back_credits: l2.write_backs.into(),
             port: Port::new(l2.slice_bandwidth, clocks.l2, clocks.core),
+            input: Port::new(l2.slice_input, clocks.l2, clocks.core),
+            fetches_for_partial_writes: dram.inline_ecc,
             now: Cycle(0),
             cycle: cycles(1),
             atomic_interval: cycles(l2.atomic_interval.0),
             latency: cycles(l2.latency.0),
             burst_sectors: (dram.burst.0 / SECTOR_BYTES) as u32,
+            has_coherent_copies: l2.coherent_copies,
+            clean_at: (l2.ways * l2.dirty_percent / 100) as usize,
         }
     }
 
@@ -124,7 +135,8 @@ impl<'a> Slice<'a> {
             Queue { is_blocked: true, .. } => Cycle::NEVER,
             Queue { inbox, .. } => inbox.next_arrival(),
         };
-        let (peer, sm) = (arrival(Origin::Peer), arrival(Origin::Sm));
+        let (peer, sm) =
+            (arrival(Origin::Peer), arrival(Origin::Sm).max(self.input.free_at() - INPUT_BUFFER));
         if peer <= sm { (peer, Origin::Peer) } else { (sm, Origin::Sm) }
     }
 
@@ -145,7 +157,10 @@ impl<'a> Slice<'a> {
                 self.queues[origin as usize].inbox.peek(self.now).expect("it has arrived");
             if self.write_back_credits > 0 && self.serve(request, origin, stats, send) {
                 self.queues[origin as usize].inbox.pop(self.now);
-                stats.add(Counter::L2Requests, origin == Origin::Sm);
+                if origin == Origin::Sm {
+                    self.input.pass(self.now, request.flits());
+                    stats.count(Counter::L2Requests);
+                }
             } else {
                 self.queues[origin as usize].is_blocked = true;
             }
@@ -178,18 +193,21 @@ impl<'a> Slice<'a> {
     ) -> bool {
         let LineAccess { line, sectors, whole, .. } = request.access;
         let is_home = self.map.home_of(line).0 == self.map.partition_of_slice(self.id);
-        if !is_home && request.kind != RequestKind::Read {
+        if !is_home && !self.may_use_copy(&request) {
             send(self.occupy(&request).0, Outgoing::Peer(Crossing { request, is_reply: false }));
             return true;
         }
-        if request.kind == RequestKind::Write {
+        // The check bits of a sector cannot be computed from a part of it.
+        let needs_rest = self.fetches_for_partial_writes && whole != sectors;
+        if request.kind == RequestKind::Write && !needs_rest {
             stats.add(Counter::L2WriteSectors, sectors.count());
             self.fill(line, whole, sectors, send);
             reply(self.occupy(&request).1, request, origin, send);
             return true;
         }
 
-        let lacking = sectors - self.tags.touch(line);
+        let overwritten = if request.kind == RequestKind::Write { whole } else { Sectors::NONE };
+        let lacking = sectors - overwritten - self.tags.touch(line);
         let misses = if is_home { &self.dram_misses } else { &self.peer_misses };
         let requested =
             if lacking.is_empty() { Some(Sectors::NONE) } else { misses.requested(line) };
@@ -200,8 +218,12 @@ impl<'a> Slice<'a> {
             stats.add(Counter::L2ReadSectors, sectors.count());
             stats.add(Counter::L2ReadHits, (sectors - fetch).count());
         } else {
-            stats.add(Counter::L2AtomicSectors, sectors.count());
-            self.fill(line, Sectors::NONE, sectors, send);
+            let is_write = request.kind == RequestKind::Write;
+            stats.add(
+                if is_write { Counter::L2WriteSectors } else { Counter::L2AtomicSectors },
+                sectors.count(),
+            );
+            self.fill(line, overwritten, sectors, send);
         }
 
         let waiter = Waiter { request, origin, earliest };
@@ -220,6 +242,11 @@ impl<'a> Slice<'a> {
         true
     }
 
+    fn may_use_copy(&self, request: &Request) -> bool {
+        request.kind == RequestKind::Read
+            && (self.has_coherent_copies || !matches!(request.purpose, Purpose::Direct(_)))
+    }
+
     /// Takes the slice's port. Returns when the request starts, and when a hit is answered.
     fn occupy(&mut self, request: &Request) -> (Cycle, Cycle) {
         let mut span = self.port.time_for(request.access.sectors.count()).max(self.cycle);
@@ -234,8 +261,8 @@ impl<'a> Slice<'a> {
         let (misses, line, sectors) = match answer {
             Answer::Dram(Transfer { is_write: true, .. }) => return self.write_back_credits += 1,
             Answer::Dram(Transfer { line, sectors, .. }) => (&mut self.dram_misses, line, sectors),
-            Answer::Peer(Request { kind: RequestKind::Read, access, .. }) => {
-                (&mut self.peer_misses, access.line, access.sectors)
+            Answer::Peer(request) if self.may_use_copy(&request) => {
+                (&mut self.peer_misses, request.access.line, request.access.sectors)
             }
             Answer::Peer(request) => return send(self.now, Outgoing::Sm(request)),
         };
@@ -247,7 +274,8 @@ impl<'a> Slice<'a> {
     }
 
     fn fill(&mut self, line: u64, valid: Sectors, dirty: Sectors, send: &mut Send<'_>) {
-        if let Some(victim) = self.tags.fill(line, valid, dirty) {
+        let evicted = self.tags.fill(line, valid, dirty);
+        for victim in evicted.into_iter().chain(self.tags.clean(line, self.clean_at)) {
             self.write_back_credits -= 1;
             self.transfer(self.now, victim.line, victim.dirty, true, send);
         }

@@ -73,13 +73,15 @@ pub(crate) struct LineAccess {
     pub(crate) sectors: Sectors,
     /// Those of which every byte is touched.
     pub(crate) whole: Sectors,
+    /// The same for its 32 words of four bytes. Only the lanes of an instruction give these.
+    pub(crate) words: u32,
     /// The most lanes on one address.
     pub(crate) collisions: u8,
 }
 
 impl LineAccess {
     pub(crate) fn of(line: u64, sectors: Sectors) -> Self {
-        Self { line, sectors, whole: sectors, collisions: 1 }
+        Self { line, sectors, whole: sectors, words: 0, collisions: 1 }
     }
 
     /// Of some bytes within one line.
@@ -92,6 +94,7 @@ impl LineAccess {
             line: (address / LINE_BYTES) & LINE_MASK,
             sectors: between(start / sector, end.div_ceil(sector)),
             whole: between(start.div_ceil(sector), end / sector),
+            words: 0,
             collisions: 1,
         }
     }
@@ -114,6 +117,8 @@ pub(crate) enum Purpose {
     InstructionFill,
     /// Give it to this entry of the pending request table, past L1.
     Direct(u16),
+    /// The same for an `LDGSTS`, which unlike those accesses need not be coherent.
+    Bypass(u16),
     /// Count one of this warp's stores as done.
     Acknowledge(WarpId),
     /// Count one line of this TMA copy as done.
@@ -144,6 +149,15 @@ impl Request {
     #[inline]
     pub(crate) fn sectors_out(&self) -> u32 {
         if self.kind == RequestKind::Read { 0 } else { self.access.sectors.count() }
+    }
+
+    /// Its size on the way out, in units of a sector. A read takes one. A write of part of a sector
+    /// needs one more, for its byte mask (measured: `l1tex__m_l1tex2xbar_req_cycles_active`).
+    #[inline]
+    pub(crate) fn flits(&self) -> u32 {
+        let is_partial =
+            self.kind == RequestKind::Write && self.access.whole != self.access.sectors;
+        self.sectors_out().max(1) + u32::from(is_partial)
     }
 
     /// Sectors of data on the way back.

@@ -14,6 +14,7 @@ mod misses;
 mod network;
 mod port;
 mod tags;
+mod write_merger;
 
 use cyclewarp_configs::{Cycles, GpuConfig};
 
@@ -102,11 +103,11 @@ impl<'a> MemorySystem<'a> {
     /// Takes every request sent before `sent_before`, and gives every reply that arrives within a
     /// round trip of that. So L2 runs ahead of the SMs by the network's latency.
     pub(crate) fn run(&mut self, sent_before: Cycle, mut reply: impl FnMut(Cycle, Request)) {
-        let Self { map, gpcs, slices, .. } = self;
+        let Self { map, gpcs, slices, topology, .. } = self;
         let mut requests = 0;
         for (id, gpc) in gpcs.iter_mut().enumerate() {
             let partition = map.partition_of_gpc(id);
-            gpc.forward_requests(sent_before, |arrival, request| {
+            gpc.forward_requests(sent_before, topology, |arrival, request| {
                 requests += 1;
                 slices[map.slice_of(request.access.line, partition)]
                     .deliver_request(arrival, id, request);

@@ -1,21 +1,16 @@
-//! The network: a port for each SM, a port for each GPC, and the link between the L2 partitions.
+//! The network: ports for each SM, TPC and GPC, and the link between the L2 partitions.
 //!
 //! An SM has a fixed number of credits, and each reply returns one. That bounds every queue on the way.
 
-use cyclewarp_configs::{Cycles, GpuConfig};
+use cyclewarp_configs::{Bytes, Cycles, GpuConfig};
 
 use super::message::Crossing;
 use super::port::Port;
 use super::{LineAccess, Purpose, Request, RequestKind};
 use crate::inbox::Inbox;
 use crate::time::Fine;
+use crate::topology::Topology;
 use crate::{Counter, Cycle, SmId, Stats};
-
-/// A request without data takes as long as one sector.
-#[inline]
-fn size_out(request: &Request) -> u32 {
-    request.sectors_out().max(1)
-}
 
 /// An SM's end of the network.
 pub(crate) struct SmPort {
@@ -44,6 +39,14 @@ impl SmPort {
         self.credits > 0
     }
 
+    pub(super) fn set_credit_aside(&mut self) {
+        self.credits -= 1;
+    }
+
+    pub(super) fn take_credit_back(&mut self) {
+        self.credits += 1;
+    }
+
     #[inline]
     pub(crate) fn send(
         &mut self,
@@ -55,7 +58,7 @@ impl SmPort {
     ) {
         let request = Request { access, kind, sm: self.sm, purpose };
         self.credits -= u32::from(purpose.takes_credit());
-        self.outbox.push((self.port.pass(now, size_out(&request)), request));
+        self.outbox.push((self.port.pass(now, request.flits()), request));
         stats.count(Counter::NetworkRequests);
     }
 
@@ -94,6 +97,8 @@ pub(super) struct Gpc {
     pub(super) requests: Inbox<Request>,
     pub(super) replies: Inbox<Request>,
     send: Port,
+    /// By the TPC's number within the GPC.
+    tpc_send: Vec<Port>,
     receive: Port,
     /// The last hop, by SM, and how long a sector for the TMA unit takes on it.
     sm_receive: Vec<Port>,
@@ -108,6 +113,7 @@ impl Gpc {
             requests: Inbox::default(),
             replies: Inbox::default(),
             send: port(network.gpc_send),
+            tpc_send: vec![port(network.tpc_send); sm.count.div_ceil(2) as usize],
             receive: port(network.gpc_receive),
             sm_receive: vec![port(network.sm_receive); sm.count as usize],
             copy_sector: port(sm.tma.receive).time_for(1),
@@ -123,9 +129,17 @@ impl Gpc {
         self.requests.next_arrival().min(self.replies.next_arrival())
     }
 
-    pub(super) fn forward_requests(&mut self, end: Cycle, mut deliver: impl FnMut(Cycle, Request)) {
+    pub(super) fn forward_requests(
+        &mut self,
+        end: Cycle,
+        topology: &Topology,
+        mut deliver: impl FnMut(Cycle, Request),
+    ) {
         while let Some((now, request)) = self.requests.pop_before(end) {
-            deliver(self.send.pass(now, size_out(&request)) + self.latency, request);
+            // The wider port comes first, so that a busy TPC holds up no other.
+            let in_gpc = self.send.pass(now, request.flits());
+            let tpc = &mut self.tpc_send[topology.tpc_of(request.sm)];
+            deliver(tpc.pass(in_gpc, request.flits()) + self.latency, request);
         }
     }
 
@@ -143,7 +157,7 @@ impl Gpc {
     }
 }
 
-/// One direction of the link between the two L2 partitions. Only data takes bandwidth.
+/// One direction of the link between the two L2 partitions. A reply without data takes no bandwidth.
 pub(super) struct PartitionLink {
     pub(super) inbox: Inbox<Crossing>,
     port: Port,
@@ -154,7 +168,11 @@ impl PartitionLink {
     pub(super) fn new(GpuConfig { l2, clocks, .. }: &GpuConfig) -> Self {
         Self {
             inbox: Inbox::default(),
-            port: Port::new(l2.link_bandwidth, clocks.l2, clocks.core),
+            port: Port::new(
+                Bytes(l2.link_bandwidth.0 * u64::from(l2.slices / 2)),
+                clocks.l2,
+                clocks.core,
+            ),
             latency: Fine::cycles_of(l2.link_latency.0.into(), 1, clocks.l2, clocks.core).delay(),
         }
     }
@@ -173,7 +191,8 @@ impl PartitionLink {
             let Crossing { request, is_reply } = crossing;
             let sectors = if is_reply { request.sectors_back() } else { request.sectors_out() };
             stats.add(Counter::L2LinkSectors, sectors);
-            deliver(self.port.pass(now, sectors) + self.latency, crossing);
+            let size = if is_reply { sectors } else { request.flits() };
+            deliver(self.port.pass(now, size) + self.latency, crossing);
         }
     }
 }

@@ -84,6 +84,17 @@ impl Tags {
         (!dirty.is_empty()).then_some(Victim { line: oldest >> STATE_BITS, dirty })
     }
 
+    /// Takes the dirty sectors of the line that is this far from the most recent one in `line`'s set.
+    #[inline]
+    pub(super) fn clean(&mut self, line: u64, age: usize) -> Option<Victim> {
+        let entry = self.set_mut(line).get_mut(age)?;
+        let dirty = Sectors(*entry as u8 >> 4);
+        // A sector that is not valid was written in part, and waits for the rest as long as it can.
+        let dirty = dirty & Sectors(*entry as u8);
+        *entry &= !u64::from(dirty.0 << 4);
+        (!dirty.is_empty()).then_some(Victim { line: *entry >> STATE_BITS, dirty })
+    }
+
     /// Adds a whole line to a cache that is never written.
     pub(crate) fn insert(&mut self, line: u64) {
         self.fill(line, Sectors::ALL, Sectors::NONE);

@@ -16,6 +16,8 @@ const WIDE_MATRIX_LOAD: u32 = 2;
 pub(crate) struct Timing {
     /// Until its unit takes the next instruction.
     pub(crate) interval: Cycles,
+    /// How much longer it holds that unit, unknown to Issue.
+    pub(crate) second_pass: Cycles,
     /// On a fixed-latency unit, the cycles of execution. Otherwise from issue to a consumer's issue.
     pub(crate) latency: Cycles,
     /// On a queued unit, from issue to the issue of an instruction that overwrites a source.
@@ -92,6 +94,10 @@ fn from_table(
         return Err(format!("needs the {key} unit, and `sm.ops.{key}.units` is empty"));
     };
     let mut timing = Timing { interval: row.interval, latency: row.latency, ..Timing::default() };
+    // A 64-bit product takes two passes (measured: `sm__pipe_fma_cycles_active` against the pipe's instructions).
+    if class == OpClass::IntMultiply && (instruction.has("WIDE") || instruction.has("HI")) {
+        timing.second_pass = row.interval;
+    }
     if let Some(queue) = sm.queues.of(first) {
         let used = instruction.register_use();
         let sources =

@@ -71,7 +71,8 @@ fn scaled(whole: &GpuConfig, sms: u32) -> GpuConfig {
     resize(&mut network.gpc_receive, width);
     (l2.slices, width) = divide(l2.slices);
     resize(&mut l2.slice_bandwidth, width);
-    resize(&mut l2.link_bandwidth, share);
+    resize(&mut l2.slice_input, width);
+    resize(&mut l2.link_bandwidth, width);
     resize(&mut l2.size, share);
     l2.size.0 = l2.size.0.max(u64::from(l2.slices * l2.ways) * LINE_BYTES);
     (dram.channels, width) = divide(dram.channels);

@@ -33,7 +33,9 @@ impl Coverage {
             };
             let (sectors, whole) =
                 (sectors_where(|bytes| bytes != 0), sectors_where(|bytes| bytes == u32::MAX));
-            LineAccess { line: line as u64, sectors, whole, collisions: 1 }
+            let words =
+                (0..32).map(|word| u32::from((covered >> (4 * word)) & 15 == 15) << word).sum();
+            LineAccess { line: line as u64, sectors, whole, words, collisions: 1 }
         })
     }
 }

@@ -31,6 +31,9 @@ pub(super) enum Event {
     Released(WarpId),
     /// This errand has passed the memory unit.
     Errand(u32),
+    /// The oldest store that waits in L1 has waited long enough; another has joined such a one.
+    SendHeldStore,
+    StoreMerged(WarpId),
     StartProduct,
     ProductFinished(GroupId),
     RunTma,
@@ -68,6 +71,8 @@ impl<P: Probe> Sm<'_, P> {
             }
             Event::Released(warp) => sub_cores[index(warp)].release(now, warp.index),
             Event::Errand(key) => self.run_errand(now, key),
+            Event::SendHeldStore => memory_unit.send_held_store(now, shared),
+            Event::StoreMerged(warp) => sub_cores[index(warp)].store_done(now, warp.index),
             Event::StartProduct => shared.start_product(now),
             Event::ProductFinished(group) => self.finish_product(now, group),
             Event::RunTma => shared.run_tma(now),

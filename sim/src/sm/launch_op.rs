@@ -62,11 +62,11 @@ impl SubCore {
         shared: &mut Shared<'_, P>,
     ) {
         let passage = self.allocate.admit(now, issued, op, &mut shared.stats, &mut shared.probe);
-        self.issue.blocked = (passage.leaves_control, Slot::ControlHeld);
-        let busy_until = now + op.timing.interval + passage.held;
-        self.units.claim(now, shared.plan.routes[usize::from(op.route)], busy_until);
+        let route = shared.plan.routes[usize::from(op.route)];
+        let late = self.units.claim(now, route, &op.timing, passage.held);
+        self.issue.blocked = (passage.leaves_control + late, Slot::ControlHeld);
 
-        let executes_from = passage.reads_end.next();
+        let executes_from = passage.reads_end.next() + late;
         let written_in = executes_from + op.timing.latency;
         self.results.push(now, written_in, op);
         let warp = &mut self.warps[usize::from(issued.warp.index)];

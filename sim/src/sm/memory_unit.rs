@@ -136,7 +136,7 @@ impl MemoryUnit {
         path: Path,
         shared: &mut Shared<'_, P>,
     ) -> bool {
-        let Shared { port, stats, l1i, .. } = shared;
+        let Shared { port, stats, l1i, events, plan, .. } = shared;
         let (access, pending) = (self.lines[0], &mut self.table[usize::from(entry)]);
         let warp = pending.queued.op.warp;
         let outcome = match path {
@@ -148,7 +148,9 @@ impl MemoryUnit {
                 L1Outcome::Done
             }
             Path::Direct(kind) => {
-                port.send(now, kind, access, Purpose::Direct(entry), stats);
+                let is_copy = matches!(pending.queued.work, Work::Lines { copy: Some(_), .. });
+                let purpose = if is_copy { Purpose::Bypass(entry) } else { Purpose::Direct(entry) };
+                port.send(now, kind, access, purpose, stats);
                 L1Outcome::Pending
             }
             Path::ConstantCache
@@ -158,9 +160,16 @@ impl MemoryUnit {
             }
             Path::ConstantCache => L1Outcome::Pending,
         };
-        if outcome == L1Outcome::Refused {
-            self.refused_since.get_or_insert(now);
-            return false;
+        match outcome {
+            L1Outcome::Refused => {
+                self.refused_since.get_or_insert(now);
+                return false;
+            }
+            L1Outcome::Held => {
+                events.schedule(now, now + plan.config.l1.merge_window, Event::SendHeldStore)
+            }
+            L1Outcome::Merged => events.schedule(now, now, Event::StoreMerged(warp)),
+            L1Outcome::Done | L1Outcome::Pending => {}
         }
         stats.add(Counter::L1Retries, self.refused_since.take().map_or(0, |since| now - since));
         stats.add(Counter::L1Accesses, path != Path::ConstantCache);
@@ -168,6 +177,10 @@ impl MemoryUnit {
         pending.unpassed -= 1;
         pending.unanswered += u16::from(outcome == L1Outcome::Pending);
         true
+    }
+
+    pub(super) fn send_held_store<P: Probe>(&mut self, now: Cycle, shared: &mut Shared<'_, P>) {
+        self.l1.send_held(now, &mut shared.port, &mut shared.stats);
     }
 
     pub(super) fn fill<P: Probe>(

@@ -237,7 +237,9 @@ impl<'a, P: Probe> Sm<'a, P> {
         let shared = &mut self.shared;
         match reply.purpose {
             Purpose::DataFill => self.memory_unit.fill(now, reply.access, shared),
-            Purpose::Direct(entry) => self.memory_unit.served(now, entry, shared),
+            Purpose::Direct(entry) | Purpose::Bypass(entry) => {
+                self.memory_unit.served(now, entry, shared)
+            }
             Purpose::InstructionFill => shared.l1i.fill(now, reply.access.line, &mut shared.events),
             Purpose::Copy(copy) | Purpose::Prefetch(copy) => {
                 shared.piece_copied(now, copy, reply.sectors_back().min(1));

@@ -1,12 +1,13 @@
 //! When each of a sub-core's units can take an instruction.
 //!
 //! A unit 16 lanes wide takes one every two cycles (the paper, section 5.1.1). A queued unit is
-//! free while its queue has a credit.
+//! free while its queue has a credit. Issue does not see the second pass of a 64-bit product, so
+//! the unit's next instruction waits in Control (measured: dispatch stalls in profiles of Philox).
 
-use cyclewarp_configs::Unit;
+use cyclewarp_configs::{Cycles, Unit};
 
 use crate::Cycle;
-use crate::plan::Route;
+use crate::plan::{Route, Timing};
 
 /// A unit, or the place of the instructions that need none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,7 @@ impl UnitId {
 #[derive(Default)]
 pub(super) struct Units {
     free_at: [Cycle; PLACES],
+    second_pass_ends: [Cycle; PLACES],
 }
 
 impl Units {
@@ -40,18 +42,26 @@ impl Units {
         self.free_at[first.index()].min(self.free_at[second.index()])
     }
 
-    /// Takes the route's first choice if that is free, and else its second.
+    /// Takes the route's first choice if that is free, and else its second. Returns how long the
+    /// instruction waits for it, beyond the `held` cycles that it waits for its operands.
     #[inline]
     pub(super) fn claim(
         &mut self,
         now: Cycle,
         Route { units: [first, second], .. }: Route,
-        until: Cycle,
-    ) {
+        timing: &Timing,
+        held: Cycles,
+    ) -> Cycles {
         let unit =
-            std::hint::select_unpredictable(self.free_at[first.index()] <= now, first, second);
-        self.free_at[unit.index()] = until;
+            std::hint::select_unpredictable(self.free_at[first.index()] <= now, first, second)
+                .index();
+        let start = (now + held).max(self.second_pass_ends[unit]);
+        self.free_at[unit] = start + timing.interval;
         self.free_at[UnitId::NONE.index()] = Cycle(0);
+        if timing.second_pass.0 > 0 {
+            self.second_pass_ends[unit] = self.free_at[unit] + timing.second_pass;
+        }
+        Cycles((start - (now + held)) as u32)
     }
 
     #[inline]

@@ -59,6 +59,7 @@ figures! {
             "Cycles in which L1 refused a line for want of a miss entry or a network credit.";
         L1ReadHits "l1_read_hits" "sectors" ""
             "Sectors of global and local loads that L1 held or had already requested.";
+        L1MergedSectors "l1_merged_sectors" "sectors" "" "Sectors of stores that left L1 as part of an earlier store.";
         L1WriteHits "l1_write_hits" "sectors" "" "Sectors of global and local stores that L1 held, in whole or in part.";
 
         WarpgroupProducts "warpgroup_products" "instructions" "" "wgmma instructions, each once for its four warps.";

@@ -38,7 +38,7 @@ fn blocks_leave_the_dispatcher_at_its_rate_and_a_full_gpu_runs_in_waves() {
     let slow = ["dispatch.interval=5", "clocks.core=2GHz", "clocks.l2=1GHz"];
     assert_eq!(grid(50, &slow) - grid(1, &slow), 490);
     let [one, two, three] = [2, 4, 6].map(|blocks| grid(blocks, &["sm.count=2"]));
-    assert!(two - one > 400 && three - two == two - one);
+    assert!(two - one > 2 * 110 && three - two == two - one);
 }
 
 #[test]

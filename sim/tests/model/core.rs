@@ -148,7 +148,7 @@ fn prefetches_that_outlast_a_kernel_cost_neither_it_nor_the_next_a_cycle() {
 fn a_deadlock_names_sm_warp_pc_and_barrier_with_the_true_cycle() {
     let script = ".block 64\nBAR.SYNC 0x1 ; warps=0\nBAR.SYNC 0x2 ; warps=1\nEXIT";
     let hang = |overhead: u64| match try_run(
-        &mut gpu("a40", &[&format!("launch.overhead={overhead}")]),
+        &mut gpu("a40", &[&format!("launch.overhead={overhead}"), "dispatch.setup=1000"]),
         script,
     ) {
         Err(SimError::Deadlock(deadlock)) => deadlock,
@@ -170,4 +170,23 @@ fn an_instruction_without_a_unit_is_refused_before_the_run() {
     for word in ["UIADD3", "sm_86", "sm_70", "uniform unit"] {
         assert!(error.to_string().contains(word), "{error}");
     }
+}
+
+#[test]
+fn a_64_bit_product_takes_its_unit_twice() {
+    let per_instruction = |instruction: &str| {
+        let [few, many] = [10, 110]
+            .map(|count| cycles(&format!("{instruction} R8, R2, 0x3, RZ\n").repeat(count), &[]));
+        (many - few) / 100
+    };
+    assert_eq!(["IMAD", "IMAD.WIDE"].map(per_instruction), [2, 4]);
+}
+
+#[test]
+fn only_cold_code_and_its_parameters_come_from_dram() {
+    let bytes = |code| {
+        let mut gpu = gpu("a40", &["launch.start=cold", "sm.prefetch.lines=0", code]);
+        try_run(&mut gpu, "MOV R1, c[0x0][0x28]").unwrap().get(Counter::DramReadBytes)
+    };
+    assert_eq!(["launch.code=warm", "launch.code=cold"].map(bytes), [0, 256]);
 }

@@ -1,7 +1,7 @@
 //! Coalescing, shared memory, the caches and DRAM.
 
 use cyclewarp_configs::Resolved;
-use cyclewarp_sim::{Counter, Metric};
+use cyclewarp_sim::{Counter, Metric, Stats};
 
 use crate::{WARM_CODE, cycles, gpu, pointer_chase, run, streaming_copy, try_run};
 
@@ -124,7 +124,8 @@ fn half_of_all_pages_have_their_home_in_the_other_l2_partition() {
     assert_eq!(stats.get(Counter::L2LinkSectors), 500);
 }
 
-/// The figures that the presets' comments cite. With two partitions, DRAM's is the mean of near and far.
+/// The figures that the presets' comments cite. With two partitions, DRAM's is the mean of near and
+/// far, without the accesses that meet a refresh.
 #[test]
 fn the_fitted_latencies_give_the_measured_ones() {
     for (preset, clock, l2, dram) in [
@@ -134,14 +135,80 @@ fn the_fitted_latencies_give_the_measured_ones() {
         ("h100-nvl", 1635, 270.0, 586.0),
     ] {
         let clock = format!("clocks.core={clock}MHz");
+        let has_halves = Resolved::load(preset, &[""; 0]).unwrap().config().l2.partitions == 2;
+        let refresh = if has_halves { "dram.refresh=0ns" } else { &clock };
         for (stride, measured) in [(0, l2), (1_048_704, dram)] {
             let [few, many] = [100, 1100].map(|hops| {
                 let script =
                     pointer_chase(hops, stride, 1 << 40).replace(".64 ", ".64.STRONG.GPU ");
-                try_run(&mut gpu(preset, &[&clock]), &script).unwrap().get(Counter::Cycles)
+                try_run(&mut gpu(preset, &[&clock, refresh]), &script).unwrap().get(Counter::Cycles)
             });
             let hop = (many - few) as f64 / 1000.0;
             assert!((hop / measured - 1.0).abs() < 0.01, "{preset}: {hop}, not {measured}");
         }
     }
+}
+
+/// A warp stores four bytes in each lane, `stride` apart, and then again at `second`.
+fn two_stores(stride: u32, second: u32, gap: u32, overrides: &[&str]) -> Stats {
+    let script = format!(
+        "STG.E [R2.64], R4 ; at={stride}*lane
+         wait:
+         BRA wait ; stall=5 taken={gap}
+         STG.E [R2.64], R4 ; at={second}+{stride}*lane
+         EXIT"
+    );
+    run(&script, overrides)
+}
+
+#[test]
+fn stores_that_follow_closely_leave_l1_as_one_and_only_a_part_of_a_sector_is_read_for_ecc() {
+    let counts = |gap| {
+        let stats = two_stores(8, 4, gap, &["dram.inline_ecc=true"]);
+        [Counter::L2WriteSectors, Counter::DramReadBytes].map(|counter| stats.get(counter))
+    };
+    assert_eq!([counts(0), counts(20)], [[8, 0], [16, 256]]);
+    assert_eq!(two_stores(8, 4, 20, &[]).get(Counter::DramReadBytes), 0);
+}
+
+#[test]
+fn stores_are_limited_by_the_port_of_a_tpc_and_by_the_input_of_a_slice() {
+    let per_store = |overrides: &[&str]| {
+        let [few, many] = [100, 600].map(|stores| {
+            let script = format!(
+                ".grid 2\nagain:\nSTG.E [R2.64], R4 ; at=4*gid\nBRA again ; taken={stores}"
+            );
+            let fast = [
+                "sm.fetch.redirect=1",
+                "network.gpcs=1",
+                "clocks.l2=1740MHz",
+                "network.credits=64",
+            ];
+            cycles(&script, &[&fast, overrides].concat())
+        });
+        (many - few + 250) / 500
+    };
+    assert_eq!(per_store(&["network.tpc_send=16B"]), 16);
+    assert_eq!(per_store(&["l2.slice_input=4B"]), 32);
+}
+
+#[test]
+fn l2_writes_back_what_has_aged_before_it_evicts_it() {
+    let written = |percent: u32| {
+        let script = ".grid 3072\n.block 256\nSTG.E.128 [R2.64], R4 ; at=16*gid";
+        run(script, &[&format!("l2.dirty_percent={percent}")]).get(Counter::DramWriteBytes) >> 20
+    };
+    assert_eq!([100, 50].map(written), [6, 9]);
+}
+
+#[test]
+fn a_block_does_not_wait_for_its_stores_but_the_launch_does() {
+    let with = |blocks: u32, latency: u32| {
+        let script = format!(".grid {blocks}\nSTG.E [R2.64], R4 ; at=4*gid\nEXIT");
+        cycles(
+            &script,
+            &["sm.count=1", "network.gpcs=1", "sm.blocks=1", &format!("network.latency={latency}")],
+        )
+    };
+    assert_eq!([1, 5].map(|blocks| with(blocks, 600) - with(blocks, 500)), [100, 100]);
 }

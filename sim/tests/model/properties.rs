@@ -45,6 +45,10 @@ const KEYS: &[(&str, &[&str])] = &[
     ("dispatch.latency", &["1", "130"]),
     ("launch.overhead", &["0", "500"]),
     ("l1.misses", &["1", "2", "384"]),
+    ("l1.merge_window", &["1", "48"]),
+    ("l2.dirty_percent", &["1", "50", "100"]),
+    ("l2.coherent_copies", &["true", "false"]),
+    ("dram.inline_ecc", &["true", "false"]),
     ("l1.ways", &["1", "16"]),
     ("network.gpcs", &["1", "2", "7"]),
     ("network.credits", &["1", "3", "512"]),
@@ -147,7 +151,7 @@ fn assert_conserved(config: &Resolved, script: &str, stats: &Stats) {
         [count(Counter::NetworkRequests); 2]
     );
     assert_eq!(
-        count(Counter::L2WriteSectors),
+        count(Counter::L2WriteSectors) + count(Counter::L1MergedSectors),
         count(Counter::GlobalStoreSectors) + count(Counter::LocalStoreSectors)
     );
     assert_eq!(count(Counter::L2AtomicSectors), count(Counter::AtomicSectors));

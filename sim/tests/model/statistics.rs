@@ -24,6 +24,8 @@ const MIXED: &str = "
     STL [R1], R13                           ; at=4
     STG.E [R2.64], R12                      ; wait=SB1 at=0x100_0000+128*gid
     ATOMG.E.ADD.STRONG.GPU PT, R14, [R2.64], R4 ; write=SB1 at=0
+    STG.E [R2.64], R12                      ; at=0x200_0000
+    STG.E [R2.64], R12                      ; at=0x200_0004
     STS [R4], R12                           ; at=8*lane
     LDS R16, [R4]                           ; write=SB2 at=8*lane
     LDS R16, [R4]                           ; write=SB2 at=8*lane
@@ -40,12 +42,12 @@ const ASYNCHRONOUS: &str = "
     .grid 2
     .cluster 2
     .block 128
-    SYNCS.EXCH.64 URZ, [UR4], UR6           ; at=0x400 value=1 mask=1 warps=0
+    SYNCS.EXCH.64 URZ, [UR4], UR6           ; at=0x400+0x100_0000*block value=1 mask=1 warps=0
     UCGABAR_ARV
     UCGABAR_WAIT
-    SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0      ; at=0x400 value=1024 mask=1 warps=0
-    UBLKCP.S.G [UR8], [UR10], UR12          ; at=0x10_0000 to=0x400 value=1024 mask=1 warps=0
-    SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R1 ; at=0x400 value=0
+    SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0      ; at=0x400+0x100_0000*block value=1024 mask=1 warps=0
+    UBLKCP.S.G [UR8], [UR10], UR12          ; at=0x10_0000 to=0x400+0x100_0000*block value=1024 mask=1 warps=0
+    SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R1 ; at=0x400+0x100_0000*block value=0
     HGMMA.64x64x16.F32 R24, gdesc[UR4], R24, gsb0
     WARPGROUP.DEPBAR.LE gsb0, 0x0
     EXIT";

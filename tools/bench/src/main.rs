@@ -8,6 +8,7 @@ mod sample;
 mod scaling;
 mod simulator;
 mod speed;
+mod sweep;
 mod table;
 mod threads;
 
@@ -38,6 +39,8 @@ enum Command {
     Scaling,
     /// The error and the gain of `--sample`
     Sample(sample::Args),
+    /// A sweep of 200 points against its simulations as separate runs
+    Sweep,
     /// The speed of the executor alone
     Executor,
     /// The cycles with inferred control bits against those with true ones
@@ -54,6 +57,7 @@ fn main() -> Result<()> {
         Command::Threads(args) => threads::run(&simulator()?, &args),
         Command::Scaling => scaling::run(&simulator()?),
         Command::Sample(args) => sample::run(&simulator()?, &args),
+        Command::Sweep => sweep::run(&simulator()?),
         Command::Executor => executor::run(),
         Command::Inference => inference::run(&simulator()?),
         Command::Instructions(args) => instructions::run(&simulator()?, &args),

@@ -46,6 +46,11 @@ pub(crate) enum Command {
     Convert(ConvertArgs),
     /// Compare with real GPUs, on microbenchmarks or on whole launches
     Validate(ValidateArgs),
+    /// Run many configs over many inputs, here or under Slurm
+    Sweep(SweepArgs),
+    /// What the jobs of `sweep --slurm` run
+    #[command(hide = true)]
+    SweepJob(SweepJobArgs),
     /// List the built-in kernels, or print the launch file of one
     Examples(ExamplesArgs),
     /// List the built-in GPUs
@@ -96,13 +101,15 @@ impl Threads {
         self.threads.map_or(cores, |threads| usize::from(threads.get()).min(4 * cores))
     }
 
-    /// This thread is one of the pool's, so that `--threads` counts them all.
     pub(crate) fn pool(&self) -> anyhow::Result<rayon::ThreadPool> {
-        Ok(rayon::ThreadPoolBuilder::new()
-            .num_threads(self.count())
-            .use_current_thread()
-            .build()?)
+        thread_pool(self.threads)
     }
+}
+
+/// This thread is one of the pool's, so that the number counts them all.
+pub(crate) fn thread_pool(threads: Option<NonZeroU16>) -> anyhow::Result<rayon::ThreadPool> {
+    let threads = Threads { threads }.count();
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build()?)
 }
 
 #[derive(Args)]
@@ -216,6 +223,9 @@ pub(crate) struct ValidateArgs {
     /// Simulate a part of each big launch and estimate the rest
     #[arg(long, conflicts_with = "counts")]
     pub(crate) sample: bool,
+    /// Simulate these launches in full even so: ids or patterns
+    #[arg(long, value_name = "ID,...", value_delimiter = ',', requires = "sample")]
+    pub(crate) full: Vec<String>,
     /// Run nothing, and write each case to this folder as ID.toml and ID.gpu.toml, for `run`
     #[arg(long, value_name = "DIR", requires = "corpus", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv", "html", "svg"])]
     pub(crate) export: Option<PathBuf>,
@@ -238,6 +248,53 @@ pub(crate) struct ValidateArgs {
     /// Write its plot of simulated against measured figures
     #[arg(long, value_name = "FILE", conflicts_with = "counts")]
     pub(crate) svg: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct SweepArgs {
+    /// A sweep file (.toml)
+    pub(crate) file: PathBuf,
+    /// The folder of the results; those that it has already are not made again
+    #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
+    pub(crate) out: Option<PathBuf>,
+    /// Check and list the points, and run nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Simulations at once [default: all cores, or as many as Slurm allows]
+    #[arg(long, short, alias = "threads", value_name = "N")]
+    pub(crate) jobs: Option<NonZeroU16>,
+    #[command(flatten)]
+    pub(crate) slurm: SlurmArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Slurm")]
+pub(crate) struct SlurmArgs {
+    /// Run it as a job array with a merge job; DIR must be on a shared file system
+    #[arg(long)]
+    pub(crate) slurm: bool,
+    /// Return once the jobs are submitted
+    #[arg(long, requires = "slurm")]
+    pub(crate) no_wait: bool,
+    /// The jobs' partition
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    pub(crate) partition: Option<String>,
+    /// The account to charge
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    pub(crate) account: Option<String>,
+    /// Each task's time limit, as sbatch takes it
+    #[arg(long, requires = "slurm")]
+    pub(crate) time: Option<String>,
+    /// Each task's memory, as sbatch takes it
+    #[arg(long, alias = "memory", value_name = "SIZE", requires = "slurm")]
+    pub(crate) mem: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct SweepJobArgs {
+    pub(crate) folder: PathBuf,
+    #[arg(long)]
+    pub(crate) task: Option<usize>,
 }
 
 #[derive(Args)]

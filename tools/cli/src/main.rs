@@ -10,6 +10,7 @@ mod progress;
 mod report;
 mod run;
 mod selection;
+mod sweep;
 mod validate;
 
 use std::process::ExitCode;
@@ -43,6 +44,8 @@ fn main() -> ExitCode {
         Command::Inspect(args) => inspect::inspect(args, cli.quiet),
         Command::Convert(args) => convert::convert(args, cli.quiet),
         Command::Validate(args) => validate::validate(args, cli.quiet),
+        Command::Sweep(args) => sweep::sweep(args, cli.quiet),
+        Command::SweepJob(args) => sweep::job(args),
         Command::Config(ConfigCommand::Import(args)) => catalogue::import_config(args),
         Command::Examples(args) => catalogue::examples(args),
         Command::Gpus(outputs) => catalogue::gpus(outputs),

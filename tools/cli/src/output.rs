@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::CommandFactory;
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use crate::args::{Cli, Outputs};
@@ -18,7 +19,7 @@ pub(crate) trait Report {
     fn text(&self) -> String;
     /// The keys that follow `schema` and `version`.
     fn json(&self) -> Value;
-    /// One object per row, all with the same keys. Nested keys become `outer.inner`.
+    /// One object per row. Nested keys become `outer.inner`.
     fn rows(&self) -> Vec<Value>;
 }
 
@@ -76,11 +77,7 @@ impl Outputs {
             write_to(Path::new("-"), report.text().as_bytes())?;
         }
         if let Some(path) = &self.json {
-            let document = merged([
-                json!({ "schema": SCHEMA, "version": env!("CARGO_PKG_VERSION") }),
-                report.json(),
-            ]);
-            write_to(path, format!("{document:#}\n").as_bytes())?;
+            write_to(path, json_text(report.json()).as_bytes())?;
         }
         if let Some(path) = &self.csv {
             write_to(path, &csv_of(&report.rows())?)?;
@@ -131,12 +128,27 @@ pub(crate) fn flattened(value: &Value) -> Vec<(String, String)> {
     }
 }
 
-fn csv_of(rows: &[Value]) -> Result<Vec<u8>> {
+/// A document, with the keys that each has.
+pub(crate) fn json_text(own: Value) -> String {
+    let document = merged([json!({ "schema": SCHEMA, "version": env!("CARGO_PKG_VERSION") }), own]);
+    format!("{document:#}\n")
+}
+
+/// A row that lacks a key has an empty cell there.
+pub(crate) fn csv_of(rows: &[Value]) -> Result<Vec<u8>> {
+    let keys: IndexSet<_> = rows.iter().flat_map(flattened).map(|(key, _)| key).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for (index, row) in rows.iter().enumerate() {
-        let (keys, cells): (Vec<_>, Vec<_>) = flattened(row).into_iter().unzip();
-        if index == 0 {
-            writer.write_record(keys)?;
+    if !keys.is_empty() {
+        writer.write_record(&keys)?;
+    }
+    for row in rows {
+        let mut cells = vec![String::new(); keys.len()];
+        for (key, text) in flattened(row) {
+            // A spreadsheet would take such a name for a formula.
+            let is_formula =
+                text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+            cells[keys.get_index_of(&key).expect("all keys are known")] =
+                if is_formula { format!("'{text}") } else { text };
         }
         writer.write_record(cells)?;
     }

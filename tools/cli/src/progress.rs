@@ -60,6 +60,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
 
 /// Shows how far a command has come, until it is dropped.
 pub(crate) struct Progress {
+    noun: &'static str,
     launches: u64,
     finished: usize,
     last_drawn: Instant,
@@ -68,8 +69,9 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub(crate) fn new(launches: usize, quiet: bool) -> Self {
-        let style =
-            ProgressStyle::with_template("{elapsed:>4} [{bar:24}] {percent:>3}% {wide_msg}");
+        let style = ProgressStyle::with_template(
+            "{elapsed:>4} [{bar:24}] {percent:>3}%, {eta} left, {wide_msg}",
+        );
         BAR.set_style(style.expect("the template is valid").progress_chars("=> "));
         BAR.set_length(launches as u64 * STEPS);
         if !quiet {
@@ -77,11 +79,18 @@ impl Progress {
         }
         BAR.set_message("reading");
         Self {
+            noun: "launch",
             launches: launches as u64,
             finished: 0,
             last_drawn: Instant::now(),
             last_heartbeat: Instant::now(),
         }
+    }
+
+    /// For other things than launches.
+    pub(crate) fn of(mut self, noun: &'static str) -> Self {
+        self.noun = noun;
+        self
     }
 
     /// For launches that finish in any order.
@@ -96,7 +105,7 @@ impl Progress {
             return;
         }
         self.last_drawn = Instant::now();
-        let message = format!("launch {} of {}: {}", done + 1, self.launches, detail());
+        let message = format!("{} {} of {}: {}", self.noun, done + 1, self.launches, detail());
         if BAR.is_hidden() && self.last_heartbeat.elapsed() >= HEARTBEAT {
             self.last_heartbeat = Instant::now();
             tracing::info!("{message}");

@@ -18,7 +18,7 @@ use crate::progress::Progress;
 use crate::report::{Host, KernelRun, RunReport, grouped, short_name};
 
 /// A recorded launch with fewer steps than this is simulated sooner than it is read again to be surveyed.
-const WORTH_SAMPLING: u64 = 4_000_000;
+pub(crate) const WORTH_SAMPLING: u64 = 4_000_000;
 /// Above this share of its peak, DRAM is taken to limit a launch.
 const HEAVY_DRAM_LOAD: f64 = 0.5;
 

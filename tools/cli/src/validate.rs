@@ -44,10 +44,12 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
     options.overrides.clone_from(&args.set);
     options.infer_control_bits = args.infer;
+    options.in_full.clone_from(&args.full);
     options.stop = Some(Arc::clone(&stop));
     let reporting = |cases| {
         let progress = Mutex::new(Progress::new(cases, quiet));
         move |outcome: &Outcome| {
+            tracing::debug!("{outcome}, in {:.1} s", outcome.host_seconds);
             progress.lock().expect("no holder panics").one_more(|| outcome.id.clone())
         }
     };

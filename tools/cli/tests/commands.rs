@@ -265,3 +265,29 @@ fn the_catalogues_list_what_can_be_used() {
         .map(|gpu| json(folder.path(), &format!("run set --gpu {gpu}")));
     assert_eq!(own["config_hash"], preset["config_hash"]);
 }
+
+#[test]
+fn microbenchmarks_need_no_file_and_give_a_page_with_their_curves() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let only = "--only h200-wgmma,*jump_ring* --html a.html --svg a.svg --csv a.csv";
+    let document = json(folder, &format!("validate {only}"));
+    assert_eq!(document["summary"]["statuses"]["ok"], 24);
+    assert_eq!(document["summary"]["scores"]["hopper"]["cases"], 4);
+    let read = |name| fs::read_to_string(folder.join(name)).unwrap();
+    assert_eq!(
+        (read("a.html").matches("<svg").count(), read("a.svg").matches("<circle").count()),
+        (5, 25)
+    );
+    assert!(
+        read("a.html").contains("neither the control bits")
+            && read("a.csv").contains("unsupported")
+    );
+    let gpus = text(folder, "gpus");
+    let evidence =
+        |name| gpus.lines().find(|line| line.starts_with(name)).unwrap().contains("validated");
+    assert_eq!(
+        ["a40", "l40", "t4", "rtx-3090", "v100"].map(evidence),
+        [true, true, true, false, false]
+    );
+}

@@ -71,12 +71,12 @@ pub(super) fn barrier(immediates: &[i64]) -> Barrier {
     let ids = Barrier::COUNT as i64;
     let threads = |count: i64| u16::try_from(count).ok().filter(|&count| count > 0);
     match *immediates {
-        [id, count] => Barrier { id: id.rem_euclid(ids) as u8, threads: threads(count) },
         // A single immediate is the last operand. If that is a thread count the id is lost;
         // barriers of different sizes are then at least kept apart, and away from barrier 0.
-        [count] if count >= ids => {
+        [count] | [count, 0] if count >= ids => {
             Barrier { id: 1 + (count / 32 % (ids - 1)) as u8, threads: threads(count) }
         }
+        [id, count] => Barrier { id: id.rem_euclid(ids) as u8, threads: threads(count) },
         [id] => Barrier { id: id.rem_euclid(ids) as u8, threads: None },
         _ => Barrier::default(),
     }

@@ -38,7 +38,7 @@ macro_rules! example {
     };
 }
 
-static EXAMPLES: [Example; 11] = [
+static EXAMPLES: [Example; 12] = [
     example!("vecadd", vecadd),
     example!("sgemm", sgemm),
     example!("mma-gemm", mma_gemm),
@@ -48,6 +48,7 @@ static EXAMPLES: [Example; 11] = [
     example!("bfs", bfs),
     example!("pointer-chase", pointer_chase),
     example!("attention", attention, "sm_80" "sm_86" "sm_89" "sm_90"),
+    example!("unrolled", unrolled, "sm_86" "sm_89" "sm_90"),
     example!("wgmma-gemm", mma_gemm, "sm_90"),
     example!("cluster-histogram", cluster_histogram, "sm_90"),
 ];

@@ -128,3 +128,17 @@ pub(super) fn pointer_chase(check: &mut Check<'_>) -> Outcome {
     let end = (0..check.variable("hops")).fold(0, |at, _| at + stride + detours(at) as usize);
     check.expect("end", 0, &[end as f64])
 }
+
+pub(super) fn unrolled(check: &mut Check<'_>) -> Outcome {
+    let (input, passes) = (check.input("in"), check.variable("passes"));
+    let mix = |(a, b): (u32, u32), round: u32| {
+        (b.wrapping_add(a.rotate_left(7)), (a ^ round).wrapping_mul(0x9e37_79b1))
+    };
+    let of_thread = |thread: usize| {
+        let (a, b) =
+            (0..passes).flat_map(|_| 0..640).fold((input(thread) as u32, thread as u32), mix);
+        f64::from(a ^ b)
+    };
+    let expected: Vec<_> = (0..128 * check.variable("blocks")).map(of_thread).collect();
+    check.expect("out", 0, &expected)
+}

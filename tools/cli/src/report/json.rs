@@ -55,7 +55,7 @@ pub(crate) fn launch_json(number: usize, launch: &Launch, arch: Arch) -> Value {
     })
 }
 
-fn kernel_json(kernel: &KernelRun, config: &GpuConfig) -> Value {
+pub(crate) fn kernel_json(kernel: &KernelRun, config: &GpuConfig) -> Value {
     let KernelRun { number, launch, arch, result } = kernel;
     let occupancy = &result.occupancy;
     let how = json!({

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::output::Report;
 
 pub(crate) use format::{Table, demangled, grouped, percent, short_name};
-pub(crate) use json::launch_json;
+pub(crate) use json::{kernel_json, launch_json};
 
 /// One finished launch.
 pub(crate) struct KernelRun {

@@ -68,9 +68,9 @@ pub(super) fn of_level(question: &Question, bench: &mut Bench) -> Measured {
         "shared" => return shared(bench, "latency/chase_shared"),
         "shared_via_cluster_window" => return cluster::own_latency(bench),
         "l1" => return chase(bench, 16 << 10, 128, "ca"),
-        "l2" => return chase(bench, 1 << 20, 128, "cg"),
-        // Half of the lines are near, and half far. The slow tail is 6.5% of all.
-        "l2_near" => (true, 0.25),
+        // Half of the lines are near, and half far. The slow tail is 6.5% of all. A source that
+        // does not tell the halves apart gives the near one.
+        "l2" | "l2_near" => (true, 0.25),
         "l2_far" => (true, 0.75),
         "dram_near" => (false, 0.235),
         "dram_far" => (false, 0.7),

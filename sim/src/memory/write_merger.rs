@@ -1,0 +1,32 @@
+//! A store to part of a sector waits briefly in L1, and stores to its line meanwhile join it
+//! (measured: profiles in which fewer sectors leave L1 than are stored).
+
+use std::collections::VecDeque;
+
+use super::{LineAccess, Sectors};
+use crate::WarpId;
+
+/// The lines that wait, oldest first, each with the warp that began it.
+#[derive(Default)]
+pub(super) struct WriteMerger(VecDeque<(LineAccess, WarpId)>);
+
+impl WriteMerger {
+    /// If the line was waiting, it takes this store too. Returns the sectors that both have.
+    #[inline]
+    pub(super) fn join(&mut self, store: LineAccess) -> Option<Sectors> {
+        let (held, _) = self.0.iter_mut().rev().find(|(held, _)| held.line == store.line)?;
+        let common = held.sectors & store.sectors;
+        (held.sectors, held.words) = (held.sectors | store.sectors, held.words | store.words);
+        let is_whole = held.words.to_le_bytes().map(|words| u8::from(words == u8::MAX));
+        held.whole = Sectors((0..4).map(|sector| is_whole[sector] << sector).sum());
+        Some(common)
+    }
+
+    pub(super) fn hold(&mut self, store: LineAccess, warp: WarpId) {
+        self.0.push_back((store, warp));
+    }
+
+    pub(super) fn take_oldest(&mut self) -> (LineAccess, WarpId) {
+        self.0.pop_front().expect("each line that is held is taken once")
+    }
+}

@@ -1,0 +1,182 @@
+//! All that a sweep will do, checked, and with the key of each result.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cyclewarp_configs::Resolved;
+use cyclewarp_isa::Arch;
+use cyclewarp_launch::Workload;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::file::SweepFile;
+use super::folder::Folder;
+use super::space::{Place, Space};
+use crate::report::Table;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Point {
+    pub(super) place: Place,
+    pub(super) config_hash: String,
+    pub(super) storage_bits: u64,
+    /// For each input, the position of its recording.
+    recordings: Vec<usize>,
+}
+
+/// An input, as it is decoded or executed once for all points that run the same code.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Recording {
+    pub(super) input: PathBuf,
+    /// For an executed input: the architecture, and the SMs of the GPU as it was before any override.
+    pub(super) gpu: Option<(String, u32)>,
+    /// The hash of those, of all that the input reads, and of this executable.
+    pub(super) key: String,
+    /// Why it could not be made.
+    pub(super) error: Option<String>,
+}
+
+/// One input on one point.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Job {
+    pub(super) point: usize,
+    pub(super) input: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Plan {
+    pub(super) name: String,
+    pub(super) space: Space,
+    pub(super) inputs: Vec<String>,
+    pub(super) points: Vec<Point>,
+    pub(super) recordings: Vec<Recording>,
+    pub(super) sample: bool,
+}
+
+impl Plan {
+    pub(super) fn new(file: &SweepFile) -> Result<Self> {
+        let SweepFile { path, inputs, space, .. } = file;
+        let places = space.places(file.random).with_context(|| path.display().to_string())?;
+        let check = |place: Place| {
+            let blame = || format!("{}: the point {}", path.display(), space.describe(&place));
+            let gpu = space.config(&place).with_context(blame)?;
+            let (config_hash, storage_bits) = (gpu.hash().into(), gpu.config().storage_bits());
+            Ok((
+                Point { place, config_hash, storage_bits, recordings: Vec::new() },
+                gpu.config().architecture,
+            ))
+        };
+        let checked: Vec<Result<_>> = places.into_par_iter().map(check).collect();
+
+        let mut executable = Sha256::new();
+        add_file(&mut executable, &std::env::current_exe()?)?;
+        let (mut points, mut recordings, mut by_gpu) =
+            (Vec::new(), Vec::<Recording>::new(), BTreeMap::new());
+        for checked in checked {
+            let (point, arch) = checked?;
+            let own: &mut Vec<_> = by_gpu.entry((point.place[0], arch)).or_default();
+            for (_, input) in &inputs[own.len()..] {
+                let is_trace = |known: &Recording| known.gpu.is_none() && known.input == *input;
+                own.push(recordings.iter().position(is_trace).unwrap_or(recordings.len()));
+                if own.last() == Some(&recordings.len()) {
+                    let gpu = &space.dimensions[0].choices[point.place[0]].settings[0];
+                    let sms = Resolved::load(gpu, &[""; 0])?.config().sm.count;
+                    recordings.push(Recording::new(input, (arch, sms), executable.clone())?);
+                }
+            }
+            points.push(Point { recordings: own.clone(), ..point });
+        }
+        Ok(Self {
+            name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            space: space.clone(),
+            inputs: inputs.iter().map(|(name, _)| name.clone()).collect(),
+            points,
+            recordings,
+            sample: file.sample,
+        })
+    }
+
+    pub(super) fn jobs(&self) -> impl Iterator<Item = Job> + use<> {
+        let inputs = self.inputs.len();
+        (0..self.points.len() * inputs)
+            .map(move |at| Job { point: at / inputs, input: at % inputs })
+    }
+
+    pub(super) fn recording_of(&self, job: Job) -> usize {
+        self.points[job.point].recordings[job.input]
+    }
+
+    pub(super) fn key(&self, job: Job) -> String {
+        let recording = &self.recordings[self.recording_of(job)].key;
+        let sampled = if self.sample { "-sampled" } else { "" };
+        format!("{recording}/{}{sampled}", self.points[job.point].config_hash)
+    }
+
+    /// The jobs that can run and have no lasting result. Of those with one key, only the first.
+    pub(super) fn missing(&self, folder: &Folder) -> Vec<Job> {
+        let mut keys = BTreeSet::new();
+        let is_missing = |&job: &Job| {
+            self.recordings[self.recording_of(job)].error.is_none()
+                && keys.insert(self.key(job))
+                && folder.is_missing(&self.key(job))
+        };
+        self.jobs().filter(is_missing).collect()
+    }
+
+    pub(super) fn baseline_of(&self, point: usize) -> usize {
+        let place = self.space.baseline_of(&self.points[point].place);
+        self.points.binary_search_by(|own| own.place.cmp(&place)).expect("baselines are points")
+    }
+
+    /// For `--dry-run`.
+    pub(super) fn listing(&self) -> String {
+        let names = self.space.dimensions.iter().map(|own| own.name.as_str());
+        let mut table = Table::new(
+            &[">point"].into_iter().chain(names).chain(["config", ""]).collect::<Vec<_>>(),
+        );
+        for (number, point) in self.points.iter().enumerate() {
+            let choices = self.space.choices(&point.place).map(|(_, choice)| choice.text());
+            let mark = if self.baseline_of(number) == number { "baseline" } else { "" };
+            table.row(
+                [(number + 1).to_string()]
+                    .into_iter()
+                    .chain(choices)
+                    .chain([point.config_hash.clone(), mark.into()]),
+            );
+        }
+        format!(
+            "{table}Points: {}. Inputs: {}. Simulations: {}.\n",
+            self.points.len(),
+            self.inputs.len(),
+            self.jobs().count()
+        )
+    }
+}
+
+impl Recording {
+    fn new(input: &Path, (arch, sms): (Arch, u32), mut hash: Sha256) -> Result<Self> {
+        let workload = Workload::open(input, Some(arch))?;
+        workload.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        let gpu = workload.arch().map(|_| (arch.to_string(), sms));
+        // The name has the settings, and the code has what included headers gave.
+        hash.update(format!("{:?} {gpu:?}", input.file_name()));
+        workload.listings().for_each(|listing| hash.update(listing));
+        // An example is part of the executable.
+        workload
+            .files()
+            .into_iter()
+            .filter(|path| path.is_file())
+            .try_for_each(|path| add_file(&mut hash, path))?;
+        let key = format!("{:x}", hash.finalize())[..24].into();
+        Ok(Self { input: input.into(), gpu, key, error: None })
+    }
+}
+
+fn add_file(hash: &mut Sha256, path: &Path) -> Result<()> {
+    let length = File::open(path).and_then(|mut file| io::copy(&mut file, hash));
+    hash.update(length.with_context(|| format!("cannot read {}", path.display()))?.to_le_bytes());
+    Ok(())
+}
