@@ -42,9 +42,11 @@ const ASYNCHRONOUS: &str = "
     .grid 2
     .cluster 2
     .block 128
+    .windows 0x1_0000_0000, 0x2_0000_0000
     SYNCS.EXCH.64 URZ, [UR4], UR6           ; at=0x400+0x100_0000*block value=1 mask=1 warps=0
     UCGABAR_ARV
     UCGABAR_WAIT
+    ST.E [R2.64], R4                        ; at=0x1_0100_0800+4*tid
     SYNCS.ARRIVE.TRANS64 RZ, [UR4], R0      ; at=0x400+0x100_0000*block value=1024 mask=1 warps=0
     UBLKCP.S.G [UR8], [UR10], UR12          ; at=0x10_0000 to=0x400+0x100_0000*block value=1024 mask=1 warps=0
     SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], R1 ; at=0x400+0x100_0000*block value=0
