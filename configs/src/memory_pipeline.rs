@@ -23,6 +23,8 @@ section! {
         /// Shared-memory banks of four bytes: a power of two.
         #[schemars(range(min = 1, max = 32))]
         pub shared_banks: u32,
+        /// Whether shared memory is ideal, so that its banks never conflict.
+        pub conflict_free: bool,
         /// Whether the GPU has `LDGSTS`.
         pub async_copies: bool,
         /// `LDGSTS`: from issue to the issue of an instruction that overwrites a source.

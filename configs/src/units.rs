@@ -138,6 +138,13 @@ impl Frequency {
     }
 }
 
+impl Time {
+    /// The same in seconds.
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e12
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

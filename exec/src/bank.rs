@@ -61,6 +61,13 @@ pub(crate) fn bank_zero(call: &Call, launch: &Launch, sms: u32) -> Vec<u8> {
         bank.put(0x40, &CONSTANT_WINDOW.to_le_bytes());
         bank.put(0x50, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
     }
+    if let Some(address) = call.grid_workspace {
+        // `%envreg1` and `%envreg2`, the high word first.
+        bank.put(
+            if arch >= Arch::SM90 { 0x44 } else { 0x8c },
+            &address.rotate_left(32).to_le_bytes(),
+        );
+    }
     bank.put(base as usize, &call.arguments);
     bank.0
 }

@@ -1,11 +1,12 @@
 //! What to launch, and how to execute it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use cyclewarp_isa::{Dim3, FunctionInfo, Launch};
 
-use crate::{Error, Module, Result};
+use crate::{Error, Module, Printed, Result};
 
 /// CUDA's limit since 12.1.
 const MAX_ARGUMENT_BYTES: usize = 32_764;
@@ -23,6 +24,8 @@ pub struct Call {
     pub cluster: Option<Dim3>,
     /// The CUDA stream.
     pub stream: u64,
+    /// For a cooperative launch: the address of eight zero bytes, through which its blocks synchronise.
+    pub grid_workspace: Option<u64>,
     pub(crate) module: Module,
     /// The kernel's position in the module.
     pub(crate) kernel: usize,
@@ -60,6 +63,7 @@ impl Call {
             registers: None,
             cluster: None,
             stream: 0,
+            grid_workspace: None,
             module: module.clone(),
             kernel: module.position_of(kernel).expect("it is a kernel of the module"),
             shape: Launch::new(kernel, grid, block).map_err(Error::Invalid)?,
@@ -71,6 +75,9 @@ impl Call {
         &self.module.functions()[self.kernel].info
     }
 }
+
+/// For a block and the number of a warp in it, what each of its readings of a clock or timer gives.
+pub type ClockReadings = HashMap<(Dim3, u32), Vec<u64>>;
 
 /// How a launch is executed.
 #[derive(Clone, Debug)]
@@ -90,6 +97,10 @@ pub struct Options {
     pub blocks_per_sm: Option<u32>,
     /// Once this is set, a [`Device`](crate::Device) gives up what it is running.
     pub stop: Option<Arc<AtomicBool>>,
+    /// Without these, a warp's clock counts its instructions.
+    pub clock_readings: Option<Arc<ClockReadings>>,
+    /// Whether a run gathers what `printf` prints.
+    pub prints: bool,
 }
 
 impl Default for Options {
@@ -101,6 +112,8 @@ impl Default for Options {
             sms: 84,
             blocks_per_sm: None,
             stop: None,
+            clock_readings: None,
+            prints: false,
         }
     }
 }
@@ -113,4 +126,6 @@ pub struct Summary {
     pub warp_instructions: u64,
     /// What it did that the hardware allows but that is probably a mistake.
     pub warnings: Vec<String>,
+    /// What it printed, if [`Options::prints`] asked for that.
+    pub printed: Vec<Printed>,
 }

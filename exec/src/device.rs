@@ -22,6 +22,33 @@ pub struct Device {
 }
 
 impl Device {
+    /// One whose buffers start at this address, so that they can keep clear of a host program's.
+    pub fn starting_at(address: u64) -> Self {
+        Self {
+            memory: Arc::new(Memory { start: address, ..Memory::default() }),
+            modules: Vec::new(),
+        }
+    }
+
+    /// Gives a buffer back. False if none starts at this address.
+    pub fn free(&mut self, address: u64) -> bool {
+        let regions = &mut Arc::make_mut(&mut self.memory).regions;
+        regions
+            .binary_search_by_key(&address, |own| own.buffer.address)
+            .map(|at| regions.remove(at))
+            .is_ok()
+    }
+
+    /// Modules are loaded anew when they are next used, with fresh variables.
+    pub fn unload_modules(&mut self) {
+        self.modules.clear();
+    }
+
+    /// These bytes as a buffer, if they lie within one.
+    pub fn span(&self, address: u64, bytes: u64) -> Option<Buffer> {
+        self.memory.find(address, bytes).map(|_| Buffer { address, bytes })
+    }
+
     /// A new buffer. It takes host memory only where it is touched. Reports of wild addresses use
     /// its name.
     pub fn allocate(&mut self, name: &str, bytes: u64, fill: Fill) -> Result<Buffer> {
@@ -81,6 +108,7 @@ impl Device {
         self.memory = grid.written.map_or(plan.memory, Arc::new);
         Ok(Summary {
             warp_instructions: grid.executed,
+            printed: plan.printed.and_then(|all| all.into_inner().ok()).unwrap_or_default(),
             warnings: plan.stray.into_inner().into_iter().collect(),
         })
     }
@@ -89,6 +117,17 @@ impl Device {
     /// before it need not compute their results for its sake.
     pub fn steps_depend_on_memory(&mut self, call: &Call) -> Result<bool> {
         Ok(self.plan(call, &Options::default(), Purpose::Steps)?.slice.reads_global_memory)
+    }
+
+    /// Whether what a launch reads from a clock can change its steps.
+    pub fn steps_depend_on_time(&mut self, call: &Call) -> Result<bool> {
+        let Plan { code, slice, .. } = self.plan(call, &Options::default(), Purpose::Steps)?;
+        Ok(code
+            .program
+            .instructions
+            .iter()
+            .zip(slice.is_needed)
+            .any(|(own, is_needed)| is_needed && own.reads_time()))
     }
 
     fn plan(&mut self, call: &Call, options: &Options, purpose: Purpose) -> Result<Plan> {

@@ -134,9 +134,16 @@ impl Region {
 }
 
 /// All allocations, by rising address.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Memory {
     pub(crate) regions: Vec<Region>,
+    pub(crate) start: u64,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { regions: Vec::new(), start: FIRST_ADDRESS }
+    }
 }
 
 impl Memory {
@@ -147,8 +154,8 @@ impl Memory {
         fill: Fill,
     ) -> Result<Buffer, String> {
         let after = |last: &Region| last.buffer.address + last.buffer.bytes + 2 * SLACK_BYTES;
-        let free = self.regions.last().map_or(FIRST_ADDRESS, after);
-        if bytes.saturating_add(free - FIRST_ADDRESS) > MAX_TOTAL_BYTES {
+        let free = self.regions.last().map_or(self.start, after);
+        if bytes.saturating_add(free - self.start) > MAX_TOTAL_BYTES {
             let limit = MAX_TOTAL_BYTES >> 30;
             return Err(format!(
                 "`{name}` ({bytes} bytes) does not fit: the device has {limit} GiB"

@@ -1,7 +1,7 @@
 //! All that is fixed for one launch: its constants, its memory as it starts, and what to compute.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cyclewarp_isa::{Arch, Dim3, LANES, Launch};
 
@@ -13,7 +13,7 @@ use crate::op::Constant;
 use crate::registers::{Row, split};
 use crate::simd::Action;
 use crate::slice::Slice;
-use crate::{Call, Error, Options, Result};
+use crate::{Call, ClockReadings, Error, Options, Printed, Result};
 
 /// No GPU gives a block more.
 const MAX_SHARED_BYTES: u32 = 227 << 10;
@@ -56,6 +56,9 @@ pub(crate) struct Plan {
     actions: Vec<Action>,
     /// Where the launch first went a little outside a buffer.
     pub(crate) stray: OnceLock<String>,
+    pub(crate) clock_readings: Option<Arc<ClockReadings>>,
+    /// None unless its output is wanted.
+    pub(crate) printed: Option<Mutex<Vec<Printed>>>,
 }
 
 impl Plan {
@@ -104,6 +107,8 @@ impl Plan {
                 .max(1) as usize,
             instruction_limit: options.instruction_limit,
             stray: OnceLock::new(),
+            clock_readings: options.clock_readings.clone(),
+            printed: (options.prints && purpose == Purpose::Results).then(Mutex::default),
             code,
             launch,
             memory,

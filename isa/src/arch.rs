@@ -6,7 +6,9 @@ use std::str::FromStr;
 use crate::Pc;
 
 /// An SM version that code is compiled for, such as `sm_86`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Arch(u8);
 
 const KNOWN: [u8; 11] = [60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90];

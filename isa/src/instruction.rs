@@ -1,6 +1,7 @@
 //! One static instruction.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::{Address, Control, CounterId, CounterSet, OpClass, Opcode, Operand, OperandKind};
 
@@ -50,6 +51,8 @@ pub struct Instruction {
     pub control: Control,
     /// Its 128 bits, where the input has them.
     pub encoding: Option<u128>,
+    /// The source line that it was compiled from, as `file:line`, where the input says.
+    pub source: Option<Arc<str>>,
     /// The mnemonic with its modifiers.
     form: Box<str>,
     text: Box<str>,
@@ -66,6 +69,7 @@ impl Instruction {
             operands: Vec::new(),
             control: Control::default(),
             encoding: None,
+            source: None,
             form: form.into(),
             text: text.into(),
         })
@@ -111,6 +115,12 @@ impl Instruction {
         let direct = matches!(self.opcode, Opcode::BRA | Opcode::JMP | Opcode::CALL);
         let target = self.operands.last().filter(|_| direct)?.integer()?;
         u32::try_from(target).ok().map(Pc)
+    }
+
+    /// Whether it reads the SM's clock or the global timer.
+    pub fn reads_time(&self) -> bool {
+        let mut names = self.operands.iter().filter_map(Operand::name);
+        names.any(|name| name.starts_with("SR_CLOCK") || name.starts_with("SR_GLOBALTIMER"))
     }
 
     /// The scope of a `MEMBAR`.

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{LANES, Space};
 
 /// A size or position in three dimensions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the axes explain themselves")]
 pub struct Dim3 {
     pub x: u32,
@@ -45,7 +47,7 @@ impl fmt::Display for Dim3 {
 }
 
 /// One launch of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Launch {
     /// The kernel's name, normally mangled.

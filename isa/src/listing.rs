@@ -3,6 +3,8 @@
 //! Control bits come from the encoding that the tools print in comments, or from words after
 //! the semicolon: `LDG.E R2, [R4.64] ; stall=2 write=SB0 wait=SB1,SB3 yield`.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Arch, Control, Instruction, OperandKind, Pc};
@@ -95,11 +97,15 @@ struct ListingParser {
     half_encoded: Option<(usize, u64)>,
     /// Inside the `key = value` preamble that `cuobjdump` prints for each part of a fatbin.
     in_preamble: bool,
+    /// The source line of the instructions that follow.
+    source: Option<Arc<str>>,
 }
 
 impl ListingParser {
     fn line(&mut self, line: usize, text: &str) -> Result<(), String> {
-        let text = text.split("//").next().unwrap_or_default().trim();
+        let (text, comment) = text.split_once("//").unwrap_or((text, ""));
+        self.source = source_line(comment).or(self.source.take());
+        let text = text.trim();
         if let Some((_, low)) = self.half_encoded.take() {
             let high = encoding_word(text).ok_or(HALF_ENCODED)?;
             let listed = self.function.instructions.last_mut().expect("it has the low word");
@@ -150,6 +156,7 @@ impl ListingParser {
         }
         self.half_encoded = encoding_word(comment).map(|low| (line, low));
         self.function.arch = self.arch;
+        instruction.source.clone_from(&self.source);
         self.function.instructions.push(Listed { line, instruction, notes });
         Ok(())
     }
@@ -168,6 +175,7 @@ impl ListingParser {
             }
         }
         self.labels.clear();
+        self.source = None;
         if !done.instructions.is_empty() {
             self.listing.functions.push(done);
         }
@@ -179,4 +187,11 @@ fn encoding_word(comment: &str) -> Option<u64> {
     let digits =
         comment.trim().strip_prefix("/*")?.strip_suffix("*/")?.trim().strip_prefix("0x")?;
     u64::from_str_radix(digits, 16).ok()
+}
+
+/// Reads `## File "/src/a.cu", line 12`, which `nvdisasm -g` prints, as `a.cu:12`.
+fn source_line(comment: &str) -> Option<Arc<str>> {
+    let (path, rest) = comment.strip_prefix("## File \"")?.split_once("\", line ")?;
+    let (file, line) = (path.rsplit(['/', '\\']).next()?, rest.split_whitespace().next()?);
+    Some(format!("{file}:{line}").into())
 }

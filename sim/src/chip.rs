@@ -1,13 +1,8 @@
-//! One launch on the whole chip. Time advances in windows.
-//!
-//! One SM can only affect another through L2 or the dispatcher, which takes a round trip at least.
-//! So each SM runs for that long alone, which keeps its state in the host's cache and lets threads
-//! share the work. Then the shared components run, and their messages are delivered. The blocks of
-//! a cluster reach each other sooner, so a launch with clusters has shorter windows.
+//! One launch on the whole chip, a [window](crate::window) at a time.
 
 use std::ops::ControlFlow;
 
-use cyclewarp_configs::{Cycles, Start};
+use cyclewarp_configs::Start;
 use cyclewarp_isa::StepSource;
 use rayon::prelude::*;
 
@@ -16,6 +11,7 @@ use crate::dispatch::Dispatcher;
 use crate::memory::{L2Contents, MemorySystem};
 use crate::plan::Plan;
 use crate::sm::{PARAMETERS, Sm};
+use crate::window::Window;
 use crate::{Counter, Cycle, Deadlock, HostOptions, Probe, Progress, SimError, Slot, SmId, Stats};
 
 /// With fewer instructions and L1 accesses in a window, handing it to other threads costs more
@@ -31,7 +27,7 @@ pub(crate) struct Observers<'a, P> {
 pub(crate) struct Chip<'a, P> {
     plan: &'a Plan<'a>,
     options: HostOptions,
-    window: Cycles,
+    window: Window,
     /// Built up to the last that a block is on its way to, so those that stay empty cost nothing.
     sms: Vec<Sm<'a, P>>,
     dispatcher: Dispatcher<'a>,
@@ -57,14 +53,15 @@ impl<'a, P: Probe> Chip<'a, P> {
         }
         let (dispatcher, memory) = (
             Dispatcher::new(plan, steps),
-            MemorySystem::new(plan.config, &plan.topology, l2, options.parallel),
+            MemorySystem::new(plan.config, &plan.topology, l2, 1, options.parallel),
         );
         let crossbars = Crossbars::new(plan.config, &plan.topology);
-        let mut exact = Cycles(2 * dispatcher.latency().min(memory.latency()).0);
-        if plan.launch.blocks_per_cluster() > 1 {
-            exact = exact.min(crossbars.latency());
-        }
-        let window = options.window.map_or(exact, |cycles| exact.min(Cycles(cycles.get())));
+        let window = Window::of(
+            options,
+            [&crossbars].into_iter().filter(|_| plan.launch.blocks_per_cluster() > 1),
+            plan.config,
+            &memory,
+        );
         Self {
             plan,
             options,
@@ -84,9 +81,29 @@ impl<'a, P: Probe> Chip<'a, P> {
     /// nothing is left to happen before that.
     pub(crate) fn run_to_block(&mut self, mark: u64) -> Result<bool, SimError> {
         self.dispatcher.mark(mark);
-        while self.now < self.dispatcher.mark_arrival() {
+        self.run_until(Cycle::NEVER)
+    }
+
+    /// Runs to the end if that comes by `limit`, and else to there. Says whether it was cut short.
+    pub(crate) fn run_within(mut self, limit: Cycle) -> Result<(Stats, Vec<P>, bool), SimError> {
+        let goes_on = self.run_until(limit)?;
+        if self.end().map_or(!goes_on, |end| end <= limit) {
+            return self.run_to_end().map(|(stats, probes)| (stats, probes, false));
+        }
+        let mut stats = self.stats_at(limit);
+        // Stall counts are charged at once, and can reach beyond the limit.
+        stats.restore_sums(&self.plan.config.sm);
+        Ok((stats, self.sms.into_iter().map(Sm::into_probe).collect(), true))
+    }
+
+    fn end(&self) -> Option<Cycle> {
+        Some(end_of(self.dispatcher.end()?, self.sms.iter(), &self.memory))
+    }
+
+    fn run_until(&mut self, limit: Cycle) -> Result<bool, SimError> {
+        while self.now < self.dispatcher.mark_arrival().min(limit) {
             let Some(end) = self.window_end() else { return Ok(false) };
-            self.now = end.min(self.dispatcher.mark_arrival());
+            self.now = end.min(self.dispatcher.mark_arrival()).min(limit);
             self.run_sms()?;
             self.run_shared()?;
             self.report_progress()?;
@@ -94,18 +111,11 @@ impl<'a, P: Probe> Chip<'a, P> {
         Ok(true)
     }
 
-    /// Runs until nothing is left to happen. A launch ends with its last block and its last store.
-    /// What is still in flight then, such as prefetches and write-backs, is counted but adds no cycles.
+    /// Runs until nothing is left to happen. What is still in flight when the launch ends,
+    /// such as prefetches and write-backs, is counted but adds no cycles.
     pub(crate) fn run_to_end(mut self) -> Result<(Stats, Vec<P>), SimError> {
         self.run_to_block(u64::MAX)?;
-        let Some(end) = self.dispatcher.end() else {
-            let last_issue = self.sms.iter().map(Sm::last_issue).max().unwrap_or_default();
-            let warps = self.sms.iter().flat_map(Sm::stuck_warps).collect();
-            return Err(SimError::Deadlock(Deadlock { last_issue, warps }));
-        };
-        // The measured overhead includes the way back of a store's acknowledgement.
-        let end =
-            self.sms.iter().map(|sm| sm.last_store() - self.memory.latency()).fold(end, Cycle::max);
+        let end = self.end().ok_or_else(|| deadlock(self.sms.iter()))?;
         Ok((self.stats_at(end), self.sms.into_iter().map(Sm::into_probe).collect()))
     }
 
@@ -118,20 +128,14 @@ impl<'a, P: Probe> Chip<'a, P> {
         &mut self.dispatcher
     }
 
-    /// No SM may pass a cycle in which something can still reach it. None if all is at rest.
     fn window_end(&self) -> Option<Cycle> {
         let sms = self.sms.iter().map(Sm::next_event).fold(Cycle::NEVER, Cycle::min);
-        let end = [
-            (sms, self.window),
+        let shared = [
             (self.dispatcher.next_event(), self.dispatcher.latency()),
             (self.memory.next_event(), self.memory.latency()),
             (self.crossbars.next_event(), self.crossbars.latency()),
-        ]
-        .into_iter()
-        .map(|(event, delay)| event.saturating_add(delay.min(self.window)))
-        .min()
-        .filter(|&end| end != Cycle::NEVER)?;
-        Some(if self.options.sleep { end } else { end.min(self.now + self.window) })
+        ];
+        self.window.end(self.now, sms, shared)
     }
 
     fn report_progress(&mut self) -> Result<(), SimError> {
@@ -139,8 +143,9 @@ impl<'a, P: Probe> Chip<'a, P> {
         let warp_instructions = total(Counter::WarpInstructions);
         let work = warp_instructions + total(Counter::L1Accesses);
         (self.is_busy, self.work) = (work - self.work >= PARALLEL_FROM_WORK, work);
-        let progress =
-            Progress { cycle: self.now, warp_instructions, blocks: self.dispatcher.blocks_done() };
+        let (blocks, moved) =
+            (self.dispatcher.blocks_done(), P::LISTENS.then(|| self.memory.moved(self.plan.id)));
+        let progress = Progress { cycle: self.now, warp_instructions, blocks, moved };
         (self.observers.progress)(progress).continue_value().ok_or(SimError::Interrupted)
     }
 
@@ -179,10 +184,27 @@ impl<'a, P: Probe> Chip<'a, P> {
         let config = &self.plan.config.sm;
         let unused_sub_cores =
             (u64::from(config.count) - self.sms.len() as u64) * u64::from(config.sub_cores);
-        let mut stats = self.memory.stats();
+        let mut stats = self.memory.stats(self.plan.id);
         stats.add(Counter::Cycles, end.0);
         stats.add(Slot::NoWarp, unused_sub_cores * end.0);
         self.sms.iter_mut().for_each(|sm| sm.add_stats(end, &mut stats));
         stats
     }
+}
+
+/// A launch ends with its last block and its last store.
+pub(crate) fn end_of<'a, P: Probe + 'a>(
+    last_block: Cycle,
+    sms: impl Iterator<Item = &'a Sm<'a, P>>,
+    memory: &MemorySystem<'_>,
+) -> Cycle {
+    // The measured overhead includes the way back of a store's acknowledgement.
+    sms.map(|sm| sm.last_store() - memory.latency()).fold(last_block, Cycle::max)
+}
+
+pub(crate) fn deadlock<'a, P: Probe + 'a>(
+    sms: impl Iterator<Item = &'a Sm<'a, P>> + Clone,
+) -> SimError {
+    let last_issue = sms.clone().map(Sm::last_issue).max().unwrap_or_default();
+    SimError::Deadlock(Deadlock { last_issue, warps: sms.flat_map(Sm::stuck_warps).collect() })
 }

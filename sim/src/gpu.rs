@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 
 use cyclewarp_configs::{Dependences, GpuConfig, Resolved, Start};
 use cyclewarp_isa::{ControlOrigin, Kernel};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::chip::{Chip, Observers};
-use crate::memory::L2Contents;
+use crate::memory::{L2Contents, LaunchId};
 use crate::plan::Plan;
-use crate::{Cycle, Estimate, Occupancy, Probe, SimError, SmId, Stats, Survey, sample};
+use crate::{Cycle, Estimate, Occupancy, Probe, SimError, SmId, Stats, Survey, overlap, sample};
 
 /// How the host runs the model. None of this changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +39,38 @@ pub struct Progress {
     pub warp_instructions: u64,
     /// Blocks that have ended or were skipped.
     pub blocks: u64,
+    /// What the memory system has moved, if a probe listens.
+    pub moved: Option<Moved>,
+}
+
+/// Bytes read and written so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Moved {
+    /// By the slices of L2.
+    pub l2_bytes: u64,
+    /// By DRAM.
+    pub dram_bytes: u64,
+}
+
+/// All that a [`Gpu`] holds between launches, in a form to store. That form can change with any version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint(Vec<Vec<u64>>);
+
+/// Behind this name, serde does not try to borrow the text from its input.
+type Mode = &'static str;
+const MODES: [Mode; 3] = ["control-bits", "inferred", "scoreboard"];
+
+fn read_mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    MODES
+        .into_iter()
+        .find(|&mode| mode == name)
+        .ok_or_else(|| serde::de::Error::unknown_variant(&name, &MODES))
 }
 
 /// What a launch took.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KernelResult {
     /// Its cycles and all other counts.
@@ -49,9 +78,12 @@ pub struct KernelResult {
     /// How it filled an SM.
     pub occupancy: Occupancy,
     /// What kept dependent instructions apart: `control-bits`, `inferred` or `scoreboard`.
-    pub dependences: &'static str,
+    #[serde(deserialize_with = "read_mode")]
+    pub dependences: Mode,
     /// None if all of it was simulated.
     pub estimate: Option<Estimate>,
+    /// Whether [`Gpu::limit_cycles`] stopped it before its end.
+    pub is_cut_short: bool,
 }
 
 /// A GPU between launches. All that one launch leaves to the next is the contents of L2, so a
@@ -61,13 +93,36 @@ pub struct Gpu {
     config: GpuConfig,
     options: HostOptions,
     l2: L2Contents,
+    limit: Cycle,
 }
 
 impl Gpu {
+    /// The launches that can be resident at once (published: CUDA Programming Guide).
+    pub const MOST_OVERLAPPED: usize = 128;
+
     /// A GPU with empty caches.
     pub fn new(config: &Resolved, options: HostOptions) -> Self {
         let config = config.config().clone();
-        Self { l2: L2Contents::new(&config), config, options }
+        Self { l2: L2Contents::new(&config), config, options, limit: Cycle::NEVER }
+    }
+
+    /// Makes [`run`](Self::run) and [`run_probed`](Self::run_probed) stop a launch after so many cycles.
+    pub fn limit_cycles(&mut self, cycles: Option<u64>) {
+        self.limit = cycles.map_or(Cycle::NEVER, Cycle);
+    }
+
+    /// What it holds now.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.l2.entries())
+    }
+
+    /// The same GPU with what it held then. None if the checkpoint's L2 has another shape.
+    pub fn restored(&self, checkpoint: &Checkpoint) -> Option<Self> {
+        Some(Self {
+            l2: self.l2.with_entries(&checkpoint.0)?,
+            config: self.config.clone(),
+            ..*self
+        })
     }
 
     /// A copy from the host. It takes no time; under a warm start its data stays in L2.
@@ -97,8 +152,37 @@ impl Gpu {
         let l2 = starting_l2(&mut self.l2, &self.config);
         let chip =
             Chip::new(&plan, self.options, l2, kernel.steps, Observers { new_probe, progress });
-        let (stats, probes) = chip.run_to_end()?;
-        Ok((KernelResult::of(&plan, stats, None), probes))
+        let (stats, probes, is_cut_short) = chip.run_within(self.limit)?;
+        Ok((KernelResult { is_cut_short, ..KernelResult::of(&plan, stats, None) }, probes))
+    }
+
+    /// Simulates launches that are all queued at once. Those of one stream run in order, and those of
+    /// different streams overlap. Each result comes with the cycle in which its launch began.
+    pub fn run_overlapped(
+        &mut self,
+        kernels: Vec<Kernel>,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<(Cycle, KernelResult)>, SimError> {
+        if kernels.len() > Self::MOST_OVERLAPPED {
+            return Err(SimError::Refused(format!(
+                "at most {} launches can overlap",
+                Self::MOST_OVERLAPPED
+            )));
+        }
+        let (fixed, steps): (Vec<_>, _) =
+            kernels.into_iter().map(|own| ((own.launch, own.program), own.steps)).unzip();
+        let plans = (0..).zip(&fixed).map(|(id, (launch, program))| {
+            let mut plan = Plan::new(&self.config, launch, program)?;
+            plan.id = LaunchId(id);
+            Ok(plan)
+        });
+        let plans = plans.collect::<Result<Vec<_>, SimError>>()?;
+        let l2 = starting_l2(&mut self.l2, &self.config);
+        let results = overlap::run(&plans, steps, self.options, l2, progress)?;
+        let results = plans.iter().zip(results);
+        Ok(results
+            .map(|(plan, (began, stats))| (began, KernelResult::of(plan, stats, None)))
+            .collect())
     }
 
     /// Looks at the lengths of a launch's blocks, for [`run_sampled`](Self::run_sampled). This uses
@@ -137,11 +221,12 @@ fn starting_l2<'a>(l2: &'a mut L2Contents, config: &GpuConfig) -> &'a mut L2Cont
 
 impl KernelResult {
     fn of(plan: &Plan<'_>, stats: Stats, estimate: Option<Estimate>) -> Self {
+        let [given, inferred, scoreboard] = MODES;
         let dependences = match (plan.config.sm.dependences, plan.program.control) {
-            (Dependences::Scoreboard, _) => "scoreboard",
-            (_, ControlOrigin::Given) => "control-bits",
-            (_, ControlOrigin::Inferred) => "inferred",
+            (Dependences::Scoreboard, _) => scoreboard,
+            (_, ControlOrigin::Given) => given,
+            (_, ControlOrigin::Inferred) => inferred,
         };
-        Self { stats, occupancy: plan.occupancy, dependences, estimate }
+        Self { stats, occupancy: plan.occupancy, dependences, estimate, is_cut_short: false }
     }
 }

@@ -6,7 +6,7 @@ use cyclewarp_isa::{LANES, Launch};
 use crate::SimError;
 
 /// The resource that allows the fewest blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Limit {
     /// Places for warps.
@@ -32,7 +32,7 @@ impl Limit {
 }
 
 /// How a launch fills an SM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Occupancy {
     /// Blocks that can be resident at once.
@@ -42,16 +42,26 @@ pub struct Occupancy {
     /// Why there are no more.
     pub limit: Limit,
     /// The part of `l1.size` that is shared memory.
+    #[serde(with = "Size")]
     pub carve_out: Bytes,
     /// The rest, which is L1.
+    #[serde(with = "Size")]
     pub l1: Bytes,
 }
 
+/// A size as a plain number.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "Bytes")]
+struct Size(u64);
+
 impl Occupancy {
-    pub(crate) fn of(
-        launch: &Launch,
-        GpuConfig { sm, l1, .. }: &GpuConfig,
-    ) -> Result<Self, SimError> {
+    /// The SMs of each GPC. A cluster must fit into one.
+    pub fn gpc_sizes(config: &GpuConfig) -> Vec<u32> {
+        crate::topology::Topology::new(config).gpcs.iter().map(|sms| sms.len() as u32).collect()
+    }
+
+    /// An error if not even one block fits.
+    pub fn of(launch: &Launch, GpuConfig { sm, l1, .. }: &GpuConfig) -> Result<Self, SimError> {
         let warps = launch.warps_per_block();
         // A warp's registers all come from its own sub-core.
         let warp_registers =

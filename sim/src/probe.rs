@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cyclewarp_isa::{CounterId, Dim3, InstructionId, Step};
 
-use crate::{Cycle, Slot, Stall};
+use crate::{Counter, Cycle, Slot, Stall, Stats};
 
 /// An SM's number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +42,32 @@ pub struct StallInterval {
     pub woken_by: Option<InstructionId>,
 }
 
+/// When a fixed-latency instruction enters each stage behind Control.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stages {
+    /// Allocate, where each cycle beyond the first is a conflict over read ports.
+    pub allocate: Cycle,
+    /// The reading of its registers.
+    pub read: Cycle,
+    /// Its unit.
+    pub execute: Cycle,
+    /// The one cycle in which its result is written.
+    pub write: Cycle,
+}
+
+/// What one execution of a memory instruction asks of L1 and shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AccessCost {
+    /// Sectors of global or local memory.
+    pub sectors: u64,
+    /// Rounds of shared memory that bank conflicts added.
+    pub bank_conflicts: u64,
+    /// The cycles for which it holds the SM's memory unit.
+    pub passes: u64,
+}
+
 /// Receives one SM's events. It cannot change a result.
 ///
 /// Intervals are reported when they end, so they do not come in the order of their starts.
@@ -59,7 +85,19 @@ pub trait Probe: Send {
     /// A warp issued. The instruction enters Control, and reads the clock, one cycle later.
     fn issued(&mut self, now: Cycle, warp: WarpId, step: Step) {}
 
-    /// A warp did not.
+    /// The instruction that is issuing has a fixed latency, so its whole way is known.
+    fn scheduled(&mut self, warp: WarpId, instruction: InstructionId, stages: Stages) {}
+
+    /// The instruction that is issuing goes into the queue of a unit instead.
+    fn queued(&mut self, warp: WarpId, instruction: InstructionId, cost: AccessCost) {}
+
+    /// Such an instruction has left its queue.
+    fn granted(&mut self, now: Cycle, warp: WarpId, instruction: InstructionId) {}
+
+    /// Such an instruction, or one that raised a write counter, has ended.
+    fn finished(&mut self, now: Cycle, warp: WarpId, instruction: InstructionId) {}
+
+    /// A warp did not issue.
     fn stalled(&mut self, interval: StallInterval) {}
 
     /// What became of some of a sub-core's issue slots.
@@ -76,6 +114,37 @@ pub trait Probe: Send {
         register: u8,
         hit: bool,
     ) {
+    }
+}
+
+impl AccessCost {
+    /// The totals so far.
+    pub(crate) fn counted_in(stats: &Stats) -> [u64; 5] {
+        use Counter::*;
+        let sectors = [
+            GlobalLoadSectors,
+            GlobalStoreSectors,
+            LocalLoadSectors,
+            LocalStoreSectors,
+            AtomicSectors,
+        ];
+        let get = |counter| stats.get(counter);
+        let sectors = sectors.into_iter().map(get).sum();
+        [
+            sectors,
+            get(SharedBankConflicts),
+            get(SharedWavefronts),
+            get(L1DataWavefronts),
+            get(L1TagWavefronts),
+        ]
+    }
+
+    /// What has been counted since those totals.
+    pub(crate) fn since(before: [u64; 5], stats: &Stats) -> Self {
+        let now = Self::counted_in(stats);
+        let [sectors, bank_conflicts, shared, data, tags] =
+            std::array::from_fn(|n| now[n] - before[n]);
+        Self { sectors, bank_conflicts, passes: shared + data.max(tags) }
     }
 }
 

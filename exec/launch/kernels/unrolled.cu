@@ -1,5 +1,5 @@
 // Mixes two words for each thread, in straight-line code that is larger than the L0 instruction cache.
-constexpr unsigned ROUNDS = 640;
+constexpr unsigned ROUNDS = 1024;
 
 __global__ void unrolled(const unsigned *__restrict__ in, unsigned *__restrict__ out, int passes) {
     const int thread = blockIdx.x * blockDim.x + threadIdx.x;

@@ -54,7 +54,10 @@ impl Code {
         let extension = extension.to_str().unwrap_or_default();
         regular_file(path)?;
         if extension == "cu" {
-            let cubin = toolchain.compile(path, target.unwrap_or(DEFAULT_ARCH), nvcc_flags)?;
+            // Line tables change no instruction. `-G` has its own, and nvcc warns of both together.
+            let lines = (!nvcc_flags.iter().any(|flag| flag == "-G")).then(|| "-lineinfo".into());
+            let flags: Vec<_> = nvcc_flags.iter().cloned().chain(lines).collect();
+            let cubin = toolchain.compile(path, target.unwrap_or(DEFAULT_ARCH), &flags)?;
             return Self::of_cubins([cubin]);
         }
         let bytes = read(path)?;
@@ -134,6 +137,18 @@ impl Unit {
         let module = module.map_err(|error| format!("in its disassembly: {error}"))?;
         Ok(self.module.get_or_init(|| module).clone())
     }
+}
+
+/// The modules of a fatbin that a GPU of this architecture would load, and whether it could run them.
+pub fn modules_in(
+    fatbin: &[u8],
+    gpu: Arch,
+    toolchain: &Toolchain,
+) -> Result<(Vec<Module>, bool), String> {
+    let units = Code::of_cubins(cubins_for(fatbin, Some(gpu), toolchain)?)?.units;
+    let modules = units.iter().map(|unit| unit.module(toolchain)).collect::<Result<Vec<_>, _>>()?;
+    let is_native = modules.iter().all(|module| runs_on(module.arch(), gpu));
+    Ok((modules, is_native))
 }
 
 /// The one symbol that answers to `wanted`. A symbol can come several times.

@@ -51,6 +51,15 @@ enum Place {
 }
 
 impl Memories<'_, '_> {
+    /// The byte at a lane's generic address.
+    pub(crate) fn byte(&self, lane: usize, address: u64) -> Result<u8, String> {
+        Ok(self.bytes(self.place(
+            Target { space: Space::Generic, bank: 0, bytes: 1 },
+            lane,
+            address,
+        )?)[0])
+    }
+
     /// An error if an address is wild.
     #[inline(always)]
     pub(super) fn check(&self, target: Target, at: &Addresses) -> Result<(), String> {

@@ -35,6 +35,11 @@ impl Slots {
         1 + Slot::TEMPORARIES + self.registers.len()
     }
 
+    /// None if the code never names it.
+    pub(crate) fn find(&self, register: Register) -> Option<Slot> {
+        self.registers.get(&register).copied()
+    }
+
     pub(super) fn register(&mut self, register: Register) -> Slot {
         let next = Slot::own(self.rows());
         *self.registers.entry(register).or_insert(next)

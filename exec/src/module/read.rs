@@ -177,6 +177,7 @@ fn line(listed: &Listed, position: usize, info: &mut FunctionInfo) -> Parsed<Lin
 
     let mut instruction = Instruction::parse(pc, &without_labels(original, info)?)?;
     instruction.control = original.control;
+    instruction.source.clone_from(&original.source);
     Ok(Line { instruction, nan_bits })
 }
 

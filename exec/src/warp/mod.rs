@@ -2,6 +2,7 @@
 
 mod control;
 mod paths;
+mod print;
 mod special;
 mod surroundings;
 mod waits;
@@ -12,7 +13,7 @@ use cyclewarp_isa::{Barrier, Chunk, Dim3, InstructionId, LANES, LaneMask, Run, S
 
 use crate::access::{self, Memories, Stack};
 use crate::asynchronous::Asynchronous;
-use crate::op::{Arrival, Condition, Control, Effect, Op, Tally};
+use crate::op::{Arrival, Condition, Control, Effect, Jump, Op, Special, Tally};
 use crate::plan::Plan;
 use crate::registers::{Registers, Row};
 use crate::{Error, Result, simd};
@@ -57,6 +58,7 @@ pub(crate) struct Warp {
     pub(crate) executed: u64,
     /// Its turn ends at the first branch after it has executed so many.
     turn_ends: u64,
+    clock_reads: usize,
     /// The result of its last `BAR.RED`.
     pub(crate) vote: u32,
     pub(crate) progress: Progress,
@@ -72,6 +74,7 @@ impl Warp {
             paths: Paths::new(LaneMask::first(threads).0),
             executed: 0,
             turn_ends: u64::MAX,
+            clock_reads: 0,
             vote: 0,
             progress: Progress::default(),
         }
@@ -157,8 +160,14 @@ impl Warp {
                 access::execute(access, lanes, is_needed(), &mut registers, memories, chunk)?;
             }
             Some(Effect::Special { register, to, lanes: extra }) => {
+                self.clock_reads += usize::from(matches!(register, Special::Clock(_)));
                 if is_needed() {
-                    let rows = special::read(*register, self.who, plan, (self.executed, self.vote));
+                    let rows = special::read(
+                        *register,
+                        self.who,
+                        plan,
+                        (self.clock_reads, self.executed, self.vote),
+                    );
                     to.iter()
                         .zip(&rows)
                         .for_each(|(&to, row)| registers.set(to, row, lanes | extra));
@@ -173,6 +182,10 @@ impl Warp {
                 self.execute_asynchronous(what, (lanes, is_needed()), around, chunk)?;
             }
             Some(Effect::Control(control)) => {
+                if let Control::Jump { pair, offset, kind: Jump::Function(_) } = *control {
+                    self.print((pair, offset), lanes, around)?;
+                }
+                let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
                 return self.after(control, plan.instruction_limit);
             }

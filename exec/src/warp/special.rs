@@ -7,12 +7,11 @@ use crate::op::Special;
 use crate::plan::Plan;
 use crate::registers::{LANES, Row, split};
 
-/// The executor knows no time, so a warp's clock counts its own instructions.
 pub(super) fn read(
     register: Special,
     who: Identity,
     plan: &Plan,
-    (clock, vote): (u64, u32),
+    (clock_reads, executed, vote): (usize, u64, u32),
 ) -> [Row; 2] {
     let along = |Dim3 { x, y, z }, axis: usize| [x, y, z][axis];
     let row = match register {
@@ -30,10 +29,19 @@ pub(super) fn read(
         }
         Special::ClusterRank => Row::splat(plan.launch.place_in_cluster(who.block).1.into()),
         Special::SharedBytes => Row::splat(plan.shared_bytes),
-        Special::Clock(shift) => return split(clock >> shift).map(Row::splat),
+        Special::Clock(shift) => {
+            return split(clock(who, plan, clock_reads, executed) >> shift).map(Row::splat);
+        }
         Special::BarrierVote => return [vote, vote.min(1)].map(Row::splat),
     };
     [row, Row::default()]
+}
+
+/// The executor knows no time. Beyond the readings that it was given, a warp's clock counts its own instructions.
+fn clock(who: Identity, plan: &Plan, reads: usize, executed: u64) -> u64 {
+    let given = plan.clock_readings.as_ref().and_then(|all| all.get(&(who.block, who.warp)));
+    let given = given.map_or(&[][..], Vec::as_slice);
+    given.get(reads - 1).copied().unwrap_or(given.last().unwrap_or(&0) + executed)
 }
 
 /// Counts up from the warp's first thread, which saves a division in each lane.

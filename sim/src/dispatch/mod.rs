@@ -2,6 +2,7 @@
 
 mod clusters;
 mod placement;
+mod streams;
 
 use cyclewarp_configs::Cycles;
 use cyclewarp_isa::{Block, SourceError, StepSource};
@@ -12,6 +13,7 @@ use crate::time::Fine;
 use crate::{Cycle, SmId};
 use clusters::Clusters;
 use placement::Placement;
+pub(crate) use streams::Streams;
 
 pub(crate) struct Dispatcher<'a> {
     /// None once it has given its last block.
@@ -27,6 +29,8 @@ pub(crate) struct Dispatcher<'a> {
     skipped: u64,
     /// One block by its number among those dispatched, and when it reaches its SM.
     mark: (u64, Cycle),
+    /// Room for a cluster's blocks and their SMs.
+    leaving: (Vec<Block>, Vec<SmId>),
 }
 
 impl<'a> Dispatcher<'a> {
@@ -52,6 +56,7 @@ impl<'a> Dispatcher<'a> {
             dispatched: 0,
             skipped: 0,
             mark: (u64::MAX, Cycle::NEVER),
+            leaving: Default::default(),
         }
     }
 
@@ -109,37 +114,43 @@ impl<'a> Dispatcher<'a> {
         ended_before: Cycle,
         mut deliver: impl FnMut(Cycle, SmId, Block, &[SmId]),
     ) -> Result<(), SourceError> {
-        let end = ended_before + self.latency;
-        let (mut blocks, mut sms) = (Vec::new(), Vec::new());
-        loop {
-            let now = self.next_event();
-            if now >= end {
-                return Ok(());
-            }
-            if let Some(sm) = self.ended.pop(now) {
-                self.placement.free(sm);
-                self.running -= 1;
-                self.last_news = now;
-                self.free_at = self.free_at.max(now.into());
-                continue;
-            }
-            self.clusters.iter_mut().try_for_each(|clusters| clusters.next(&mut blocks))?;
-            if blocks.is_empty() {
-                self.clusters = None;
-                continue;
-            }
-            let count = blocks.len() as u32;
-            self.free_at = self.free_at + self.interval.times(count);
-            if (self.dispatched..self.dispatched + u64::from(count)).contains(&self.mark.0) {
-                self.mark.1 = now + self.latency;
-            }
-            self.dispatched += u64::from(count);
-            self.running += count;
-            self.placement.take(&mut sms);
-            blocks
-                .drain(..)
-                .zip(&sms)
-                .for_each(|(block, &sm)| deliver(now + self.latency, sm, block, &sms));
+        while self.next_event() < ended_before + self.latency {
+            self.step(&mut deliver)?;
         }
+        Ok(())
+    }
+
+    /// Takes one piece of news, or sends one cluster.
+    fn step(
+        &mut self,
+        mut deliver: impl FnMut(Cycle, SmId, Block, &[SmId]),
+    ) -> Result<(), SourceError> {
+        let now = self.next_event();
+        if let Some(sm) = self.ended.pop(now) {
+            self.placement.free(sm);
+            self.running -= 1;
+            self.last_news = now;
+            self.free_at = self.free_at.max(now.into());
+            return Ok(());
+        }
+        let (blocks, sms) = &mut self.leaving;
+        self.clusters.iter_mut().try_for_each(|clusters| clusters.next(blocks))?;
+        if blocks.is_empty() {
+            self.clusters = None;
+            return Ok(());
+        }
+        let count = blocks.len() as u32;
+        self.free_at = self.free_at + self.interval.times(count);
+        if (self.dispatched..self.dispatched + u64::from(count)).contains(&self.mark.0) {
+            self.mark.1 = now + self.latency;
+        }
+        self.dispatched += u64::from(count);
+        self.running += count;
+        self.placement.take(sms);
+        blocks
+            .drain(..)
+            .zip(&*sms)
+            .for_each(|(block, &sm)| deliver(now + self.latency, sm, block, sms));
+        Ok(())
     }
 }

@@ -19,6 +19,7 @@ pub(super) struct Placement {
     free_sms: Vec<usize>,
     open_groups: usize,
     size: usize,
+    blocks_per_sm: u32,
 }
 
 impl Placement {
@@ -37,6 +38,7 @@ impl Placement {
             group_of,
             next_group: 0,
             size,
+            blocks_per_sm: plan.occupancy.blocks,
         }
     }
 
@@ -59,6 +61,23 @@ impl Placement {
             self.free_sms[group] -= usize::from(self.room[sm.index()] == 0);
         }
         self.open_groups -= usize::from(self.free_sms[group] < self.size);
+    }
+
+    /// Gives up the SMs that hold none of its blocks.
+    pub(super) fn release_empty(&mut self, mut released: impl FnMut(SmId)) {
+        for (sm, room) in
+            self.room.iter_mut().enumerate().filter(|(_, room)| **room == self.blocks_per_sm)
+        {
+            let free = &mut self.free_sms[self.group_of[sm]];
+            self.open_groups -= usize::from(*free == self.size);
+            (*room, *free) = (0, *free - 1);
+            released(SmId(sm as u16));
+        }
+    }
+
+    pub(super) fn acquire(&mut self, sm: SmId) {
+        self.free(sm);
+        self.room[sm.index()] = self.blocks_per_sm;
     }
 
     pub(super) fn free(&mut self, sm: SmId) {

@@ -11,20 +11,21 @@ const LEAST_PER_TASK: usize = 8;
 
 pub(super) struct Apart<C, M> {
     component: C,
-    stats: Stats,
+    /// For each launch.
+    stats: Vec<Stats>,
     sent: Vec<(Cycle, M)>,
 }
 
 impl<C: Send, M: Send> Apart<C, M> {
-    pub(super) fn new(component: C) -> Self {
-        Self { component, stats: Stats::default(), sent: Vec::new() }
+    pub(super) fn new(component: C, launches: usize) -> Self {
+        Self { component, stats: vec![Stats::default(); launches], sent: Vec::new() }
     }
 
     #[inline]
     pub(super) fn run_all(
         all: &mut [Self],
         in_parallel: bool,
-        run: impl Fn(&mut C, &mut Stats, &mut Vec<(Cycle, M)>) + Sync,
+        run: impl Fn(&mut C, &mut [Stats], &mut Vec<(Cycle, M)>) + Sync,
     ) {
         let run = |own: &mut Self| run(&mut own.component, &mut own.stats, &mut own.sent);
         if in_parallel {
@@ -41,7 +42,7 @@ impl<C: Send, M: Send> Apart<C, M> {
         each.flat_map(|(id, own)| own.sent.drain(..).map(move |(at, message)| (id, at, message)))
     }
 
-    pub(super) fn stats(&self) -> &Stats {
+    pub(super) fn stats(&self) -> &[Stats] {
         &self.stats
     }
 }

@@ -127,7 +127,7 @@ impl Channel {
     pub(super) fn run_until(
         &mut self,
         end: Cycle,
-        stats: &mut Stats,
+        stats: &mut [Stats],
         mut done: impl FnMut(Cycle, Transfer),
     ) {
         while self.next_event() < end {
@@ -142,7 +142,7 @@ impl Channel {
         }
     }
 
-    fn admit(&mut self, stats: &mut Stats) {
+    fn admit(&mut self, stats: &mut [Stats]) {
         let transfer = self.inbox.pop(self.now.floor()).expect("it has arrived");
         let index = usize::from(transfer.bank);
         self.room -= 1;
@@ -157,7 +157,7 @@ impl Channel {
     }
 
     /// Brings a bank's oldest row hit to the front or, without one, opens the oldest request's row.
-    fn prepare(&mut self, index: usize, stats: &mut Stats) {
+    fn prepare(&mut self, index: usize, stats: &mut [Stats]) {
         let (bank, timing) = (&mut self.banks[index], &self.timing);
         if let Some(hit) =
             bank.queue.iter().position(|(_, transfer)| Some(transfer.row) == bank.open_row)
@@ -173,10 +173,10 @@ impl Channel {
         bank.open_row = Some(bank.queue[0].1.row);
         bank.ready_at = opened_at + timing.activate;
         bank.may_close_at = opened_at + timing.row_open;
-        stats.count(Counter::DramActivations);
+        stats[bank.queue[0].1.launch.index()].count(Counter::DramActivations);
     }
 
-    fn transfer(&mut self, stats: &mut Stats) -> Transfer {
+    fn transfer(&mut self, stats: &mut [Stats]) -> Transfer {
         let ready = self.busy().filter(|(_, bank)| bank.ready_at <= self.now);
         let priority = |(_, bank): &(usize, &Bank)| {
             (bank.queue[0].1.is_write != self.is_writing, bank.queue[0].0)
@@ -206,6 +206,7 @@ impl Channel {
             true => (Counter::DramWrites, Counter::DramWriteBytes),
             false => (Counter::DramReads, Counter::DramReadBytes),
         };
+        let stats = &mut stats[transfer.launch.index()];
         stats.add(accesses, sectors / self.burst_sectors);
         stats.add(bytes, u64::from(sectors) * SECTOR_BYTES);
         transfer
@@ -243,11 +244,19 @@ mod tests {
             channel.inbox.deliver(
                 Cycle(0),
                 0,
-                Transfer { line, sectors: Sectors(1), is_write, slice: 0, bank, row },
+                Transfer {
+                    line,
+                    sectors: Sectors(1),
+                    is_write,
+                    launch: Default::default(),
+                    slice: 0,
+                    bank,
+                    row,
+                },
             );
         }
         let mut done = Vec::new();
-        channel.run_until(Cycle(1000), &mut Stats::default(), |at, transfer| {
+        channel.run_until(Cycle(1000), &mut [Stats::default()], |at, transfer| {
             done.push((transfer.line, at.0 - 100))
         });
         done

@@ -68,6 +68,8 @@ pub(super) struct Slice<'a> {
     input: Port,
     fetches_for_partial_writes: bool,
     now: Cycle,
+    /// Whose message it is handling. That launch pays for what is evicted.
+    launch: super::LaunchId,
     cycle: Fine,
     atomic_interval: Fine,
     latency: Fine,
@@ -97,6 +99,7 @@ impl<'a> Slice<'a> {
             input: Port::new(l2.slice_input, clocks.l2, clocks.core),
             fetches_for_partial_writes: dram.inline_ecc,
             now: Cycle(0),
+            launch: super::LaunchId::default(),
             cycle: cycles(1),
             atomic_interval: cycles(l2.atomic_interval.0),
             latency: cycles(l2.latency.0),
@@ -141,7 +144,7 @@ impl<'a> Slice<'a> {
     }
 
     #[inline]
-    pub(super) fn run_until(&mut self, end: Cycle, stats: &mut Stats, send: &mut Send<'_>) {
+    pub(super) fn run_until(&mut self, end: Cycle, stats: &mut [Stats], send: &mut Send<'_>) {
         if self.next_event() < end {
             self.warm();
         }
@@ -155,6 +158,8 @@ impl<'a> Slice<'a> {
             let origin = self.oldest_request().1;
             let request =
                 self.queues[origin as usize].inbox.peek(self.now).expect("it has arrived");
+            self.launch = request.launch;
+            let stats = &mut stats[request.launch.index()];
             if self.write_back_credits > 0 && self.serve(request, origin, stats, send) {
                 self.queues[origin as usize].inbox.pop(self.now);
                 if origin == Origin::Sm {
@@ -258,6 +263,8 @@ impl<'a> Slice<'a> {
     }
 
     fn take_answer(&mut self, answer: Answer, send: &mut Send<'_>) {
+        let (Answer::Dram(Transfer { launch, .. }) | Answer::Peer(Request { launch, .. })) = answer;
+        self.launch = launch;
         let (misses, line, sectors) = match answer {
             Answer::Dram(Transfer { is_write: true, .. }) => return self.write_back_credits += 1,
             Answer::Dram(Transfer { line, sectors, .. }) => (&mut self.dram_misses, line, sectors),
@@ -296,6 +303,7 @@ impl<'a> Slice<'a> {
                 line,
                 sectors,
                 is_write,
+                launch: self.launch,
                 slice: self.id as u16,
                 bank: place.bank,
                 row: place.row,

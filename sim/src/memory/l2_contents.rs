@@ -40,6 +40,18 @@ impl L2Contents {
         }
     }
 
+    pub(crate) fn entries(&self) -> Vec<Vec<u64>> {
+        self.slices.iter().map(|tags| tags.entries().into()).collect()
+    }
+
+    /// None if these come from an L2 of another shape.
+    pub(crate) fn with_entries(&self, entries: &[Vec<u64>]) -> Option<Self> {
+        let slices = self.slices.iter().zip(entries).map(|(tags, own)| tags.with_entries(own));
+        let slices =
+            slices.collect::<Option<_>>().filter(|_| entries.len() == self.slices.len())?;
+        Some(Self { map: self.map, slices })
+    }
+
     pub(super) fn slices_mut(&mut self) -> impl Iterator<Item = &mut Tags> {
         self.slices.iter_mut()
     }

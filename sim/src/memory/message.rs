@@ -135,12 +135,24 @@ impl Purpose {
     }
 }
 
+/// A launch's place among those that share the chip.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LaunchId(pub(crate) u8);
+
+impl LaunchId {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
 /// A request from an SM. It comes back as its own reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Request {
     pub(crate) access: LineAccess,
     pub(crate) kind: RequestKind,
     pub(crate) sm: SmId,
+    pub(crate) launch: LaunchId,
     pub(crate) purpose: Purpose,
 }
 
@@ -183,6 +195,8 @@ pub(crate) struct Transfer {
     /// Whole bursts.
     pub(crate) sectors: Sectors,
     pub(crate) is_write: bool,
+    /// The launch whose access caused it.
+    pub(crate) launch: LaunchId,
     pub(crate) slice: u16,
     pub(crate) bank: u8,
     pub(crate) row: u64,

@@ -16,18 +16,18 @@ mod port;
 mod tags;
 mod write_merger;
 
-use cyclewarp_configs::{Cycles, GpuConfig};
+use cyclewarp_configs::{Cycles, GpuConfig, SECTOR_BYTES};
 
 pub(crate) use l1::{L1, L1Outcome};
 pub(crate) use l2_contents::L2Contents;
-pub(crate) use message::{LINE_MASK, LineAccess, Purpose, Request, RequestKind, Sectors};
+pub(crate) use message::{LINE_MASK, LaunchId, LineAccess, Purpose, Request, RequestKind, Sectors};
 pub(crate) use misses::MissTable;
 pub(crate) use network::SmPort;
 pub(crate) use port::Port;
 pub(crate) use tags::Tags;
 
 use crate::topology::Topology;
-use crate::{Cycle, Stats};
+use crate::{Counter, Cycle, Moved, Stats};
 use address_map::AddressMap;
 use apart::Apart;
 use dram::Channel;
@@ -46,7 +46,7 @@ pub(crate) struct MemorySystem<'a> {
     /// One for each direction, or none.
     links: Vec<PartitionLink>,
     channels: Vec<Apart<Channel, Transfer>>,
-    link_stats: Stats,
+    link_stats: Vec<Stats>,
     may_use_threads: bool,
 }
 
@@ -55,6 +55,7 @@ impl<'a> MemorySystem<'a> {
         config: &GpuConfig,
         topology: &'a Topology,
         contents: &'a mut L2Contents,
+        launches: usize,
         may_use_threads: bool,
     ) -> Self {
         let map = AddressMap::new(config);
@@ -65,13 +66,13 @@ impl<'a> MemorySystem<'a> {
             topology,
             gpcs: (0..config.network.gpcs).map(|_| Gpc::new(config)).collect(),
             slices: slices
-                .map(|(id, tags)| Apart::new(Slice::new(config, map, id, tags)))
+                .map(|(id, tags)| Apart::new(Slice::new(config, map, id, tags), launches))
                 .collect(),
             links: (0..links).map(|_| PartitionLink::new(config)).collect(),
             channels: (0..config.dram.channels)
-                .map(|number| Apart::new(Channel::new(config, number)))
+                .map(|number| Apart::new(Channel::new(config, number), launches))
                 .collect(),
-            link_stats: Stats::default(),
+            link_stats: vec![Stats::default(); launches],
             may_use_threads,
         }
     }
@@ -161,10 +162,30 @@ impl<'a> MemorySystem<'a> {
         }
     }
 
-    pub(crate) fn stats(&self) -> Stats {
-        let mut all = self.link_stats.clone();
-        self.slices.iter().for_each(|slice| all.merge(slice.stats()));
-        self.channels.iter().for_each(|channel| all.merge(channel.stats()));
+    fn stats_of(&self, launch: LaunchId) -> impl Iterator<Item = &Stats> {
+        let slices = self.slices.iter().map(Apart::stats);
+        let all =
+            slices.chain(self.channels.iter().map(Apart::stats)).chain([&self.link_stats[..]]);
+        all.map(move |each| &each[launch.index()])
+    }
+
+    pub(crate) fn moved(&self, launch: LaunchId) -> Moved {
+        use Counter::*;
+        let sum = |counters: &[Counter]| {
+            self.stats_of(launch)
+                .flat_map(|own| counters.iter().map(|&counter| own.get(counter)))
+                .sum()
+        };
+        let l2_sectors: u64 = sum(&[L2ReadSectors, L2WriteSectors, L2AtomicSectors]);
+        Moved {
+            l2_bytes: l2_sectors * SECTOR_BYTES,
+            dram_bytes: sum(&[DramReadBytes, DramWriteBytes]),
+        }
+    }
+
+    pub(crate) fn stats(&self, launch: LaunchId) -> Stats {
+        let mut all = Stats::default();
+        self.stats_of(launch).for_each(|own| all.merge(own));
         all
     }
 }

@@ -17,16 +17,18 @@ pub(crate) struct SmPort {
     sm: SmId,
     credits: u32,
     port: Port,
+    launch: super::LaunchId,
     outbox: Vec<(Cycle, Request)>,
     replies: Inbox<Request>,
 }
 
 impl SmPort {
-    pub(crate) fn new(config: &GpuConfig, sm: SmId) -> Self {
+    pub(crate) fn new(config: &GpuConfig, sm: SmId, launch: super::LaunchId) -> Self {
         let core = config.clocks.core;
         let port = Port::new(config.network.sm_send, core, core);
         Self {
             sm,
+            launch,
             credits: config.network.credits,
             port,
             outbox: Vec::new(),
@@ -56,7 +58,7 @@ impl SmPort {
         purpose: Purpose,
         stats: &mut Stats,
     ) {
-        let request = Request { access, kind, sm: self.sm, purpose };
+        let request = Request { access, kind, sm: self.sm, launch: self.launch, purpose };
         self.credits -= u32::from(purpose.takes_credit());
         self.outbox.push((self.port.pass(now, request.flits()), request));
         stats.count(Counter::NetworkRequests);
@@ -184,13 +186,13 @@ impl PartitionLink {
     pub(super) fn run_until(
         &mut self,
         end: Cycle,
-        stats: &mut Stats,
+        stats: &mut [Stats],
         mut deliver: impl FnMut(Cycle, Crossing),
     ) {
         while let Some((now, crossing)) = self.inbox.pop_before(end) {
             let Crossing { request, is_reply } = crossing;
             let sectors = if is_reply { request.sectors_back() } else { request.sectors_out() };
-            stats.add(Counter::L2LinkSectors, sectors);
+            stats[request.launch.index()].add(Counter::L2LinkSectors, sectors);
             let size = if is_reply { sectors } else { request.flits() };
             deliver(self.port.pass(now, size) + self.latency, crossing);
         }

@@ -35,6 +35,15 @@ impl Tags {
         Self { entries: vec![0; sets as usize * ways], sets, ways, stride, victims: 1, random: 1 }
     }
 
+    pub(super) fn entries(&self) -> &[u64] {
+        &self.entries
+    }
+
+    /// None if these come from a cache of another size.
+    pub(super) fn with_entries(&self, entries: &[u64]) -> Option<Self> {
+        (entries.len() == self.entries.len()).then(|| Self { entries: entries.into(), ..*self })
+    }
+
     pub(super) fn with_victims(self, victims: u32) -> Self {
         Self { victims: victims.min(self.ways as u32), ..self }
     }

@@ -2,7 +2,7 @@
 
 mod asynchronous;
 mod op;
-mod timing;
+pub(crate) mod timing;
 
 use cyclewarp_configs::{Dependences, GpuConfig};
 use cyclewarp_isa::{Arch, Instruction, InstructionId, Launch, Program};
@@ -11,7 +11,7 @@ pub(crate) use asynchronous::{AtIssue, InPipeline, Product};
 pub(crate) use op::{BankCounts, Effect, MAX_BANKS, Op, RegisterRead};
 pub(crate) use timing::Timing;
 
-use crate::memory::Tags;
+use crate::memory::{LaunchId, Tags};
 use crate::sm::starting_tags;
 use crate::sm::{Queue, ScoreboardUse, UnitId};
 use crate::topology::Topology;
@@ -31,6 +31,7 @@ pub(crate) struct Route {
 }
 
 pub(crate) struct Plan<'a> {
+    pub(crate) id: LaunchId,
     pub(crate) config: &'a GpuConfig,
     pub(crate) launch: &'a Launch,
     pub(crate) program: &'a Program,
@@ -71,6 +72,7 @@ impl<'a> Plan<'a> {
         let topology = Topology::new(config);
         check_cluster(launch, config, &topology)?;
         Ok(Self {
+            id: LaunchId::default(),
             config,
             launch,
             program,

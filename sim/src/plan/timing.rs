@@ -29,7 +29,7 @@ pub(crate) struct Timing {
 }
 
 /// The instruction's route and timing, or the end of a sentence that says what the GPU lacks.
-pub(super) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route, Timing), String> {
+pub(crate) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route, Timing), String> {
     let sm = &config.sm;
     let on = |unit, throttle| Route { units: [UnitId::of(unit); 2], throttle };
     if instruction.opcode.needs_hopper() && config.architecture < Arch::SM90 {

@@ -10,7 +10,6 @@ mod waves;
 
 use std::ops::ControlFlow;
 
-use cyclewarp_configs::SmConfig;
 use cyclewarp_isa::StepSource;
 
 pub use survey::Survey;
@@ -18,12 +17,12 @@ pub use survey::Survey;
 use crate::chip::{Chip, Observers};
 use crate::memory::L2Contents;
 use crate::plan::Plan;
-use crate::{Counter, HostOptions, Progress, SimError, Slot, Stall, Stats};
+use crate::{Counter, HostOptions, Progress, SimError, Stats};
 use share::Share;
 use waves::Waves;
 
 /// How much of an estimated launch was simulated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
     /// The warp instructions that were.
@@ -63,7 +62,7 @@ pub(crate) fn run(
         return Ok((stats, None));
     }
     stats.set(Counter::Blocks, survey.blocks());
-    restore_sums(&mut stats, &plan.config.sm);
+    stats.restore_sums(&plan.config.sm);
     Ok((stats, Some(estimate)))
 }
 
@@ -86,16 +85,4 @@ fn run_waves(
     };
     stats.merge(&skipped);
     Ok((stats, estimate))
-}
-
-/// Scaling rounds each count alone, but slots and stalls must still add up.
-fn restore_sums(stats: &mut Stats, sm: &SmConfig) {
-    let warp_cycles = Stall::ALL.iter().map(|&stall| stats.get(stall)).sum();
-    stats.set(Counter::WarpCycles, warp_cycles);
-    let sub_cores = u64::from(sm.count * sm.sub_cores);
-    let with_warps: u64 =
-        Slot::ALL.iter().filter(|&&slot| slot != Slot::NoWarp).map(|&slot| stats.get(slot)).sum();
-    let cycles = stats.get(Counter::Cycles).max(with_warps.div_ceil(sub_cores));
-    stats.set(Counter::Cycles, cycles);
-    stats.set(Slot::NoWarp, cycles * sub_cores - with_warps);
 }

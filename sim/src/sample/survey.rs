@@ -88,6 +88,7 @@ impl Survey {
                     }
                     work.add(Work::of(&chunk), 1);
                     let now = Progress {
+                        moved: None,
                         cycle: Cycle(0),
                         warp_instructions: counted + work.steps,
                         blocks: 0,

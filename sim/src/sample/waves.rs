@@ -27,6 +27,8 @@ const SCATTER_TOLERANCE: f64 = 0.06;
 /// blocks fall out of step. That is so if hits and misses are both over this share of L2's reads.
 const DRIFT_WAVES: u64 = 20;
 const MIXED_READS: f64 = 0.15;
+/// From this share of its peak on, DRAM is taken to be the limit.
+const HEAVY_DRAM_LOAD: f64 = 0.6;
 /// Blocks are like the measured ones if their mean steps and addresses differ by less than this.
 const WORK_TOLERANCE: f64 = 0.05;
 /// L2 is in its lasting state once this many times its size has been allocated in it.
@@ -123,13 +125,13 @@ impl<'a> Waves<'a> {
     fn may_drift(&self, span: &Stats) -> bool {
         let hits = span.get(Counter::L2ReadHits) as f64 / span.get(Counter::L2ReadSectors) as f64;
         (MIXED_READS..1.0 - MIXED_READS).contains(&hits)
-            && !self.is_light(span.get(Counter::DramReadBytes) as f64, span)
+            && self.dram_load(span.get(Counter::DramReadBytes) as f64, span) >= HEAVY_DRAM_LOAD
     }
 
-    /// Whether DRAM has time to spare if it moves so many bytes in a span.
-    fn is_light(&self, bytes: f64, span: &Stats) -> bool {
+    /// The share of DRAM's peak that so many bytes in a span are.
+    fn dram_load(&self, bytes: f64, span: &Stats) -> f64 {
         let seconds = Metric::Seconds.of(span, self.config).unwrap_or_default();
-        bytes < LIGHT_DRAM_LOAD * self.config.dram_bytes_per_second() * seconds
+        bytes / (self.config.dram_bytes_per_second() * seconds)
     }
 
     /// An L2 that is still filling absorbs writes, which later reach DRAM.
@@ -142,7 +144,7 @@ impl<'a> Waves<'a> {
         let by_the_end = allocated(&span.scaled(whole, span.get(Counter::WarpInstructions)));
         allocated(before) >= L2_TURNOVER * size
             || by_the_end < size / f64::from(self.config.l2.partitions) / L2_TURNOVER
-            || self.is_light(allocated(span), span)
+            || self.dram_load(allocated(span), span) < LIGHT_DRAM_LOAD
     }
 
     /// How many blocks from `next` on are like those from `from` up to it, in whole waves.

@@ -28,6 +28,7 @@ type Key = (u64, Shape);
 pub(super) struct Footprints {
     cache: Vec<(Option<Key>, Footprint)>,
     banks: u32,
+    is_conflict_free: bool,
 }
 
 impl Footprints {
@@ -35,6 +36,7 @@ impl Footprints {
         Self {
             cache: vec![Default::default(); CACHED_FOOTPRINTS],
             banks: config.memory.shared_banks,
+            is_conflict_free: config.memory.conflict_free,
         }
     }
 
@@ -122,6 +124,9 @@ impl Footprints {
         if *key != Some((pattern.id(), shape)) {
             (*key, *footprint) =
                 (Some((pattern.id(), shape)), Footprint::of(pattern, shape, self.banks));
+            if self.is_conflict_free && shape.space == Space::Shared {
+                footprint.passes.total -= std::mem::take(&mut footprint.passes.conflicts);
+            }
         }
         footprint
     }

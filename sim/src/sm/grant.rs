@@ -130,6 +130,7 @@ impl<P: Probe> Sm<'_, P> {
         let queues = &mut self.sub_cores[index].queues;
         let as_if_issued = now - queues.get_mut(queue).delay;
         let shared = &mut self.shared;
+        shared.probe.granted(now, op.warp, op.instruction);
         if shared.plan.op(op.instruction).reports_read {
             shared.events.schedule(now, as_if_issued + timing.war, Event::SourcesRead(op));
         }

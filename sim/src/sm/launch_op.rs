@@ -9,7 +9,7 @@ use super::event::{Event, InFlight};
 use super::sub_core::SubCore;
 use super::unit_queue::{Queue, Queued, Work};
 use crate::plan::{Effect, Op};
-use crate::{Counter, Cycle, Probe, Slot, Stall};
+use crate::{AccessCost, Counter, Cycle, Probe, Slot, Stages, Stall};
 
 impl SubCore {
     #[inline]
@@ -44,7 +44,17 @@ impl SubCore {
         let issued = InFlight { warp: id, instruction: step.instruction };
         match op.queue {
             None => self.start_fixed(now, issued, op, shared),
-            Some(queue) => self.enqueue(now, issued, op, queue, shared),
+            Some(queue) => {
+                let before = P::LISTENS.then(|| AccessCost::counted_in(&shared.stats));
+                self.enqueue(now, issued, op, queue, shared);
+                if let Some(before) = before {
+                    shared.probe.queued(
+                        id,
+                        step.instruction,
+                        AccessCost::since(before, &shared.stats),
+                    );
+                }
+            }
         }
         if op.effect != Effect::None && !step.mask.is_empty() {
             self.synchronise(now, index, op, shared);
@@ -69,6 +79,11 @@ impl SubCore {
         let executes_from = passage.reads_end.next() + late;
         let written_in = executes_from + op.timing.latency;
         self.results.push(now, written_in, op);
+        if P::LISTENS {
+            let (allocate, read) = (passage.leaves_control.next(), now + passage.held + Cycles(3));
+            let stages = Stages { allocate, read, execute: executes_from, write: written_in };
+            shared.probe.scheduled(issued.warp, issued.instruction, stages);
+        }
         let warp = &mut self.warps[usize::from(issued.warp.index)];
         warp.retires_at = warp.retires_at.max(written_in);
         if op.reports_read {

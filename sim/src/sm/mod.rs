@@ -143,7 +143,7 @@ impl<'a, P: Probe> Sm<'a, P> {
             stats: Stats::default(),
             probe,
             events: Calendar::new(),
-            port: SmPort::new(config, id),
+            port: SmPort::new(config, id, plan.id),
             l1i: L1Instruction::new(plan),
             arbiters: Arbiters::new(),
             blocks: Blocks::new(plan),
@@ -328,9 +328,20 @@ impl<'a, P: Probe> Sm<'a, P> {
     pub(crate) fn add_stats(&mut self, end: Cycle, stats: &mut Stats) {
         for sub_core in &mut self.sub_cores {
             sub_core.account_until(end, &mut self.shared);
-            for warp in sub_core.warps.iter().filter(|warp| warp.source.is_some()) {
-                let open = end.max(warp.stalled_since) - warp.stalled_since;
-                warp.stall.inspect(|&reason| stats.add(reason, open));
+            for (index, warp) in
+                (0..).zip(&sub_core.warps).filter(|(_, warp)| warp.source.is_some())
+            {
+                if let Some(reason) = warp.stall {
+                    let open = warp.stalled_since..end.max(warp.stalled_since);
+                    stats.add(reason, open.end - open.start);
+                    self.shared.report_stall(
+                        sub_core.id_of(index),
+                        warp.step.instruction,
+                        reason,
+                        open,
+                        None,
+                    );
+                }
                 stats.add(Counter::WarpCycles, end - warp.started);
             }
         }

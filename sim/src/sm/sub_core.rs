@@ -219,6 +219,7 @@ impl SubCore {
         shared: &mut Shared<'_, P>,
     ) {
         let op = shared.plan.op(done.instruction);
+        shared.probe.finished(now, done.warp, done.instruction);
         if let Some(scoreboard) = &mut self.warps[usize::from(done.warp.index)].scoreboard {
             scoreboard.written(shared.plan.scoreboard_use(done.instruction), op);
         }

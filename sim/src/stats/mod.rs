@@ -31,6 +31,9 @@ mod counters;
 mod metrics;
 mod stalls;
 
+use cyclewarp_configs::SmConfig;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 pub use counters::Counter;
 pub use metrics::Metric;
 pub use stalls::{Slot, Stall};
@@ -84,8 +87,23 @@ impl sealed::Indexed for Counter {
 const STATISTICS: usize = Slot::ALL.len() + Stall::ALL.len() + Counter::ALL.len();
 
 /// The counts of one or more kernels.
+///
+/// Their serialised form is for checkpoints, and can change with any version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stats([u64; STATISTICS]);
+
+impl Serialize for Stats {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0[..].serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Stats {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let counts = Vec::deserialize(deserializer)?.try_into();
+        counts.map(Self).map_err(|_| serde::de::Error::custom("these are another version's counts"))
+    }
+}
 
 impl Default for Stats {
     fn default() -> Self {
@@ -117,6 +135,26 @@ impl Stats {
                 ((u128::from(count) * numerator + denominator / 2) / denominator) as u64
             }),
         )
+    }
+
+    /// Makes slots and stalls add up again, after counts were scaled or cycles were set.
+    pub(crate) fn restore_sums(&mut self, sm: &SmConfig) {
+        self.set(Counter::WarpCycles, Stall::ALL.iter().map(|&stall| self.get(stall)).sum());
+        let sub_cores = u64::from(sm.count * sm.sub_cores);
+        let with_warps: u64 = Slot::ALL
+            .iter()
+            .filter(|&&slot| slot != Slot::NoWarp)
+            .map(|&slot| self.get(slot))
+            .sum();
+        let cycles = self.get(Counter::Cycles).max(with_warps.div_ceil(sub_cores));
+        self.set(Counter::Cycles, cycles);
+        self.set(Slot::NoWarp, cycles * sub_cores - with_warps);
+    }
+
+    /// For the merged counts of launches that overlapped, and so took only `cycles` together.
+    pub fn overlap_into(&mut self, cycles: u64, sm: &SmConfig) {
+        self.set(Counter::Cycles, cycles);
+        self.restore_sums(sm);
     }
 
     pub(crate) fn set(&mut self, statistic: impl Statistic, count: u64) {

@@ -11,6 +11,9 @@ use crate::Figure;
 pub struct Table {
     columns: Vec<String>,
     rows: Vec<Vec<String>>,
+    code: Vec<usize>,
+    /// For each row, in per cent; or empty.
+    heat: Vec<u8>,
 }
 
 impl Table {
@@ -20,7 +23,22 @@ impl Table {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Self {
         let columns = columns.into_iter().map(|name| name.to_string()).collect();
-        Self { columns, rows: rows.into_iter().collect() }
+        Self { columns, rows: rows.into_iter().collect(), code: Vec::new(), heat: Vec::new() }
+    }
+
+    /// Sets these columns as code, each cell on one line.
+    pub fn with_code(self, columns: &[usize]) -> Self {
+        Self { code: columns.into(), ..self }
+    }
+
+    /// Tints each row by its weight, against the largest.
+    pub fn with_heat(self, weights: &[u64]) -> Self {
+        let most = weights.iter().copied().max().unwrap_or(0).max(1) as f64;
+        Self { heat: weights.iter().map(|&own| (55.0 * own as f64 / most) as u8).collect(), ..self }
+    }
+
+    fn heat_of(&self, row: usize) -> u8 {
+        self.heat.get(row).copied().unwrap_or(0)
     }
 
     fn classes(&self) -> Vec<&'static str> {
@@ -28,6 +46,7 @@ impl Table {
             cell.len() < 20 && cell.chars().all(|c| c.is_ascii_digit() || "+-.,%x".contains(c))
         };
         let class = |column: usize| match self.rows.iter().all(|row| is_number(&row[column])) {
+            _ if self.code.contains(&column) => "code",
             true => "number",
             false => "text",
         };
@@ -39,7 +58,9 @@ impl Table {
 enum Block {
     Heading(String),
     Text(String),
+    Lead(String),
     Warning(String),
+    Diagram(String),
     Table(Table),
     Figures(Vec<Figure>),
     Fold(String),
@@ -75,7 +96,17 @@ impl Page {
         self.add(Block::Text(text.to_string()))
     }
 
-    /// Adds one that stands out.
+    /// Adds the one that sums up a section.
+    pub fn lead(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Lead(text.to_string()))
+    }
+
+    /// Adds text whose layout is kept.
+    pub fn diagram(&mut self, text: impl ToString) -> &mut Self {
+        self.add(Block::Diagram(text.to_string()))
+    }
+
+    /// Adds a paragraph that stands out.
     pub fn warning(&mut self, text: impl ToString) -> &mut Self {
         self.add(Block::Warning(text.to_string()))
     }
@@ -118,7 +149,12 @@ mod tests {
         let name = "<script>";
         let series = [Series::new(name, Mark::Dots, [(1.0, 2.0)])];
         let mut page = Page::new(name);
-        page.heading(name).text(name).warning(name).table(Table::new([name], [vec![name.into()]]));
+        page.heading(name)
+            .text(name)
+            .lead(name)
+            .diagram(name)
+            .warning(name)
+            .table(Table::new([name], [vec![name.into()]]));
         page.fold(name, |page| {
             page.figures([
                 Figure::plot(name, Axis::log(name), Axis::linear(name), &series),

@@ -26,8 +26,12 @@ pub(super) fn write(launch: &Launch, program: &Program) -> Result<Vec<u8>, Strin
     program.instructions.iter().for_each(|own| write_instruction(own, &mut bytes));
 
     let lost = |what: String| format!("a .cwt file cannot hold {what} of `{}`", launch.name);
-    let (same_launch, same_program) =
+    let (same_launch, mut same_program) =
         read(&mut Wire(&bytes), FORMAT).map_err(|Damage(why)| lost(format!("the code ({why})")))?;
+    // Source lines change no result, and are not kept.
+    for (same, own) in same_program.instructions.iter_mut().zip(&program.instructions) {
+        same.source.clone_from(&own.source);
+    }
     // A NaN among the operands is not equal to itself, but prints the same.
     let differs =
         |(a, b): &(&Instruction, &Instruction)| a != b && format!("{a:?}") != format!("{b:?}");

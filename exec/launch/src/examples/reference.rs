@@ -136,7 +136,7 @@ pub(super) fn unrolled(check: &mut Check<'_>) -> Outcome {
     };
     let of_thread = |thread: usize| {
         let (a, b) =
-            (0..passes).flat_map(|_| 0..640).fold((input(thread) as u32, thread as u32), mix);
+            (0..passes).flat_map(|_| 0..1024).fold((input(thread) as u32, thread as u32), mix);
         f64::from(a ^ b)
     };
     let expected: Vec<_> = (0..128 * check.variable("blocks")).map(of_thread).collect();

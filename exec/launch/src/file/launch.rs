@@ -25,6 +25,7 @@ pub(crate) struct Planned {
     pub(crate) block: Dim3,
     pub(crate) cluster: Option<Dim3>,
     pub(crate) shared: u32,
+    pub(crate) stream: u32,
     pub(crate) registers: Option<u32>,
     pub(crate) arguments: Argument,
     /// Where its table starts.
@@ -217,6 +218,7 @@ impl<'a> Template<'a> {
             grid,
             block,
             cluster,
+            stream: source.optional(&keys.stream, |number| count(number, 0, 1 << 24))?.unwrap_or(0),
             shared: shared.or(profiled.and_then(Setup::dynamic_shared_bytes)).unwrap_or(0),
             registers: registers.or(profiled.and_then(Setup::registers)),
             arguments: self.arguments(source, scope)?,

@@ -104,8 +104,18 @@ impl<'a> Session<'a> {
         index: usize,
         act: impl FnOnce(&mut Device, &Call, &Options) -> exec::Result<T>,
     ) -> Result<T, InputError> {
-        let Planned { module, symbol, grid, block, cluster, shared, registers, arguments, line } =
-            &self.file.launches[index];
+        let Planned {
+            module,
+            symbol,
+            grid,
+            block,
+            cluster,
+            shared,
+            stream,
+            registers,
+            arguments,
+            line,
+        } = &self.file.launches[index];
         let mut bytes = arguments.bytes.clone();
         for pointer in &arguments.pointers {
             let address = self.placed[pointer.buffer].address + pointer.offset;
@@ -114,6 +124,7 @@ impl<'a> Session<'a> {
         let outcome = Call::new(module, symbol, *grid, *block, bytes).and_then(|mut call| {
             (call.cluster, call.dynamic_shared_bytes, call.registers) =
                 (*cluster, *shared, *registers);
+            call.stream = (*stream).into();
             act(&mut self.device, &call, &self.options)
         });
         outcome.map_err(|error| {

@@ -92,9 +92,9 @@ impl Toolchain {
         })
     }
 
-    /// The listing of a cubin, with encodings. A cubin that was seen before needs no tool.
+    /// The listing of a cubin, with encodings and source lines. A cubin that was seen before needs no tool.
     pub fn disassemble(&self, cubin: &[u8]) -> Result<String, String> {
-        const FLAGS: [&str; 2] = ["-c", "-hex"];
+        const FLAGS: [&str; 3] = ["-c", "-hex", "-g"];
         let listing =
             self.cached(&FLAGS.iter().fold(Key::new("nvdisasm"), Key::and).and(cubin), || {
                 let scratch = Scratch::new()?;

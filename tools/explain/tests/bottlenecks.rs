@@ -1,0 +1,200 @@
+//! Kernels with one bottleneck each, and the sums that every explanation must keep.
+
+use std::ops::ControlFlow;
+
+use cyclewarp_configs::{Resolved, preset_names};
+use cyclewarp_explain::{Bottleneck, Explanation, Wanted, explain, hottest, lifts};
+use cyclewarp_isa::{Dim3, Kernel};
+use cyclewarp_sim::{Counter, Gpu, HostOptions, SmId, Stall};
+use cyclewarp_traces::{Input, LoadOptions};
+
+const SMALL_CHIP: [&str; 3] = ["sm.count=4", "network.gpcs=1", "dram.channels=2"];
+
+fn kernel(script: &str) -> Kernel {
+    let input = Input::from_script("test".as_ref(), script).unwrap();
+    input.launches().next().unwrap().load(&LoadOptions::default()).unwrap().kernel
+}
+
+/// Also checks that no probe changes the result, and that the parts add up to it.
+fn explained(script: &str) -> Explanation {
+    let config = Resolved::load("a40", &SMALL_CHIP).unwrap();
+    let (gpu, go_on) =
+        (Gpu::new(&config, HostOptions::default()), &mut |_| ControlFlow::Continue(()));
+    let mut wanted = Wanted::default();
+    (wanted.blocks, wanted.pipeline, wanted.critical_path) =
+        (true, Some((SmId(0), None)), Some(Dim3::default()));
+    let (result, explanation) =
+        explain((&mut gpu.clone(), config.config()), kernel(script), &wanted, go_on).unwrap();
+    let (cheap, hot) = hottest(&mut gpu.clone(), kernel(script), go_on).unwrap();
+    assert_eq!(result, gpu.clone().run(kernel(script), go_on).unwrap());
+    assert_eq!(result, cheap);
+    assert_eq!(hot[0].instruction.pc, explanation.hottest()[0].instruction.pc);
+
+    for &reason in Stall::ALL {
+        let lines = || explanation.lines.iter();
+        assert_eq!(
+            lines().map(|line| line.stalls(reason)).sum::<u64>(),
+            result.stats.get(reason),
+            "{reason:?}"
+        );
+        let caused = lines().map(|line| line.caused(reason)).sum::<u64>();
+        assert!(reason == Stall::Selected || caused == result.stats.get(reason), "{reason:?}");
+    }
+    let json = explanation.to_json();
+    let sum = |key| {
+        json["instructions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row[key].as_u64().unwrap())
+            .sum::<u64>()
+    };
+    for counter in [
+        Counter::ThreadInstructions,
+        Counter::ReadPortConflictCycles,
+        Counter::RegisterCacheReads,
+        Counter::SharedBankConflicts,
+    ] {
+        assert_eq!(sum(counter.info().name), result.stats.get(counter), "{counter:?}");
+    }
+    let path = explanation.critical_path.as_ref().unwrap();
+    assert_eq!(path.by_cause().iter().map(|own| own.1).sum::<u64>(), path.lifetime);
+    assert_eq!(path.by_instruction().iter().map(|own| own.1).sum::<u64>(), path.lifetime);
+    explanation
+}
+
+fn check(script: &str, bottleneck: Bottleneck, blamed: &str) -> Explanation {
+    let explanation = explained(script);
+    let verdict = &explanation.verdict;
+    assert_eq!(verdict.bottleneck, bottleneck, "{}", verdict.sentence);
+    assert!(
+        verdict.instruction.as_ref().unwrap().to_string().starts_with(blamed),
+        "{}",
+        verdict.sentence
+    );
+    explanation
+}
+
+/// The body of a loop, among instructions that are not to blame.
+fn looped(header: &str, body: &str, trips: u32) -> String {
+    format!(
+        "{header}\nMOV R9, 0x1\nagain:\n{body}\nIADD3 R9, R9, 0x1, RZ\nBRA again ; stall=5 taken={trips}\nEXIT"
+    )
+}
+
+fn chase(wrap: u64) -> String {
+    let body = format!(
+        "LDG.E R6, [R10.64] ; stall=2 write=SB1 at=0x900_0000
+         LDG.E.64 R2, [R2.64] ; stall=2 write=SB0 wait=SB1 at=4096*visit wrap={wrap}
+         MOV R4, R2 ; wait=SB0"
+    );
+    looped(".block 1\n.copy 0, 0x10_0000", &body, 999)
+}
+
+#[test]
+fn a_pointer_chase_is_limited_by_the_latency_of_its_level() {
+    let explanation = check(&chase(1 << 30), Bottleneck::DramLatency, "LDG.E.64 R2");
+    let path = explanation.critical_path.unwrap();
+    assert_eq!(path.by_cause()[0].0, Stall::LongScoreboard);
+    assert_eq!(path.by_instruction()[0].0.form(), "LDG.E.64");
+    check(&chase(1 << 20), Bottleneck::L2Latency, "LDG.E.64 R2");
+}
+
+#[test]
+fn a_stream_is_limited_by_dram_bandwidth() {
+    let script = ".grid 400\n.block 256
+        LDG.E R8, [R2.64] ; stall=2 write=SB1 at=0
+        LDG.E.128 R4, [R2.64] ; stall=2 write=SB0 at=0x1000_0000+16*gid
+        EXIT ; wait=SB0,SB1";
+    let explanation = check(script, Bottleneck::DramBandwidth, "LDG.E.128");
+    // 1.6 MB over two channels of 16 bits.
+    assert!(
+        (45_000..55_000).contains(&explanation.speed_of_light),
+        "{}",
+        explanation.speed_of_light
+    );
+}
+
+#[test]
+fn a_chain_of_multiply_adds_is_limited_by_its_dependences() {
+    check(
+        &looped("", &"FFMA R0, R0, R1, R3 ; stall=4\n".repeat(16), 199),
+        Bottleneck::Dependences,
+        "FFMA",
+    );
+}
+
+#[test]
+fn operands_in_one_bank_are_found() {
+    let body = "FFMA R20, R0, R2, R4\nFMUL R21, R1, 0x2\nFFMA R22, R6, R8, R10\n".repeat(8);
+    check(&looped(".grid 4\n.block 512", &body, 49), Bottleneck::RegisterBanks, "FFMA");
+}
+
+#[test]
+fn a_column_of_shared_memory_is_found() {
+    let body = "LDS R4, [R2] ; stall=2 write=SB0 at=4*lane\nLDS R5, [R3] ; stall=2 write=SB0 at=128*lane\nMOV R6, R5 ; wait=SB0";
+    for threads in [32, 512] {
+        check(
+            &looped(&format!(".block {threads}\n.shared 4096"), body, 199),
+            Bottleneck::SharedConflicts,
+            "LDS R5",
+        );
+    }
+}
+
+#[test]
+fn jumps_through_more_code_than_the_cache_holds_are_found() {
+    let hop = |n| format!("hop{n}:\nFADD R0, R1, R2\nBRA hop{}\n{}", n + 1, "NOP\n".repeat(22));
+    let body = (0..400).map(hop).collect::<String>() + "hop400:";
+    check(&looped("", &body, 3), Bottleneck::InstructionCache, "FADD");
+}
+
+#[test]
+fn warps_that_wait_for_a_slow_one_are_limited_by_the_barrier() {
+    let body = format!(
+        "BRA meet ; warps=1-7\n{}meet:\nBAR.SYNC 0x0 ; stall=2",
+        "FFMA R0, R0, R1, R3 ; stall=4\n".repeat(50)
+    );
+    let path = check(&looped(".block 256", &body, 49), Bottleneck::Barriers, "BAR.SYNC")
+        .critical_path
+        .unwrap();
+    // The path runs through the slow warp, which never waits long at the barrier.
+    let on_chain: u64 =
+        path.by_instruction().iter().filter(|own| own.0.form() == "FFMA").map(|own| own.1).sum();
+    assert!(10 * on_chain > 8 * path.lifetime, "{on_chain} of {}", path.lifetime);
+}
+
+#[test]
+fn matrix_products_are_limited_by_the_tensor_cores() {
+    let body =
+        "HMMA.16816.F32 R20, R0, R4, R20 ; stall=2\nHMMA.16816.F32 R24, R0, R6, R24 ; stall=2\n"
+            .repeat(4);
+    check(&looped(".grid 4\n.block 512", &body, 49), Bottleneck::Tensor, "HMMA");
+}
+
+#[test]
+fn a_tiny_kernel_is_limited_by_its_launch_and_its_pipeline_is_drawn() {
+    let explanation = explained(
+        "FFMA R20, R0, R2, R4\nFFMA R21, R0, R2, R4\nLDS R1, [R3] ; write=SB0 stall=2 at=0\nEXIT ; wait=SB0",
+    );
+    assert_eq!(explanation.verdict.bottleneck, Bottleneck::Launch);
+    let diagram = explanation.pipeline.unwrap().to_string();
+    // The second instruction waits two cycles for the ports that the first has taken.
+    for stages in [" ICARRREEEEW\n", " ICAAARRREEEEW\n", " ICqqqqqq"] {
+        assert!(diagram.contains(stages), "{diagram}");
+    }
+}
+
+#[test]
+fn every_lift_changes_every_preset() {
+    for name in preset_names() {
+        let config = Resolved::load(name, &[""; 0]).unwrap();
+        for lift in lifts(config.config()) {
+            assert_ne!(
+                Resolved::load(name, &lift.settings).unwrap().hash(),
+                config.hash(),
+                "{lift:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What the runtime keeps for one process.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use cyclewarp_configs::GpuConfig;
+use cyclewarp_exec::{Buffer, Device, Module, Options};
+
+use crate::link::Link;
+
+/// Linux maps nothing of a program here, so its pointers and the device's never meet.
+const FIRST_DEVICE_ADDRESS: u64 = 0x2000_0000_0000;
+/// The handles below this are the default streams.
+const FIRST_HANDLE: u64 = 0x100;
+
+/// The device code of one object file. It is disassembled when it is first used.
+pub(crate) enum Fatbin {
+    Packed(Vec<u8>),
+    Loaded(Vec<Module>),
+}
+
+/// A kernel or variable, as the program registered it.
+#[derive(Clone)]
+pub(crate) struct Symbol {
+    pub(crate) fatbin: u64,
+    pub(crate) name: String,
+    /// What `cudaFuncSetAttribute` has set for a kernel.
+    pub(crate) most_dynamic_shared: Option<u32>,
+    pub(crate) allows_large_clusters: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Thread {
+    pub(crate) last_error: u32,
+    /// The words between `<<<` and `>>>` of the launches that are being made.
+    pub(crate) configurations: Vec<[u64; 6]>,
+}
+
+pub(crate) struct Context<'a> {
+    pub(crate) config: &'a GpuConfig,
+    pub(crate) device: Device,
+    pub(crate) options: Options,
+    /// By their handles.
+    pub(crate) fatbins: HashMap<u64, Fatbin>,
+    /// By their addresses in the program.
+    pub(crate) symbols: HashMap<u64, Symbol>,
+    /// By their addresses, with their sizes.
+    pub(crate) allocations: BTreeMap<u64, u64>,
+    /// Managed and pinned memory, which the program has at the same address.
+    pub(crate) mirrored: BTreeMap<u64, Buffer>,
+    pub(crate) streams: HashSet<u64>,
+    /// Each with the cycle at which it was last recorded.
+    pub(crate) events: HashMap<u64, Option<u64>>,
+    /// Texts that the program has been given.
+    pub(crate) texts: HashMap<&'static str, u64>,
+    pub(crate) warnings: HashSet<String>,
+    threads: HashMap<u64, Thread>,
+    last_handle: u64,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(config: &'a GpuConfig, stop: &Arc<AtomicBool>) -> Self {
+        let mut options = Options::default();
+        (options.sms, options.prints, options.stop) =
+            (config.sm.count, true, Some(Arc::clone(stop)));
+        let (fatbins, symbols, allocations, mirrored, streams, events, texts, warnings, threads) =
+            Default::default();
+        let (device, last_handle) = (Device::starting_at(FIRST_DEVICE_ADDRESS), FIRST_HANDLE);
+        Self {
+            config,
+            device,
+            options,
+            fatbins,
+            symbols,
+            allocations,
+            mirrored,
+            streams,
+            events,
+            texts,
+            warnings,
+            threads,
+            last_handle,
+        }
+    }
+
+    pub(crate) fn thread(&mut self, link: &Link) -> &mut Thread {
+        self.threads.entry(link.thread).or_default()
+    }
+
+    pub(crate) fn new_handle(&mut self) -> u64 {
+        self.last_handle += 1;
+        self.last_handle
+    }
+
+    /// Says each thing once.
+    pub(crate) fn warn(&mut self, warning: String) {
+        if self.warnings.insert(warning.clone()) {
+            tracing::warn!("{warning}");
+        }
+    }
+}
