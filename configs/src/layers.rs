@@ -1,5 +1,7 @@
 //! Stacks presets, files and overrides into one flat list of settings that know where they came from.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -13,6 +15,20 @@ use crate::{ALIASES, ConfigError, default_preset, preset_names, presets};
 
 /// Deeper than this, files must be extending each other in a circle.
 const MAX_EXTENDS_DEPTH: usize = 32;
+
+/// A complete config, with its comments, is a twentieth of this.
+const LONGEST_FILE: u64 = 1 << 20;
+
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
+    let (mut bytes, shown) = (Vec::new(), path.display());
+    let read =
+        File::open(path).and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| format!("cannot read {shown}: {error}"))? as u64 > LONGEST_FILE {
+        return Err(format!("{shown} is too long for a config; the limit is 1 MiB"));
+    }
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| format!("{shown} is not UTF-8 text; save it as UTF-8"))
+}
 
 /// The value of one key.
 #[derive(Clone, Debug)]
@@ -43,14 +59,11 @@ impl Layer {
             return Ok(Self::new(name, text, folder));
         }
         let path = folder.join(name);
-        match std::fs::read(&path).map(String::from_utf8) {
-            Ok(Ok(text)) => {
+        match read_text(&path) {
+            Ok(text) => {
                 Ok(Self::new(&path.display().to_string(), &text, path.parent().unwrap_or(folder)))
             }
-            Ok(Err(_)) => Err(format!("{} is not UTF-8 text; save it as UTF-8", path.display())),
-            Err(error) if name.contains(['.', '/', '\\']) => {
-                Err(format!("cannot read {}: {error}", path.display()))
-            }
+            Err(why) if path.exists() || name.contains(['.', '/', '\\']) => Err(why),
             Err(_) => {
                 let names = preset_names().chain(ALIASES.iter().map(|&(alias, _)| alias));
                 let near = nearest(name, names.collect::<Vec<_>>().into_iter());

@@ -26,6 +26,7 @@ macro_rules! choices {
     };
 }
 
+mod accelsim;
 mod check;
 mod chip;
 mod error;
@@ -40,6 +41,7 @@ mod sm;
 mod storage;
 mod units;
 
+pub use accelsim::AccelSimOptions;
 pub use chip::{
     Clocks, DispatchConfig, DramConfig, GpuConfig, L1Config, L2Config, LaunchConfig, NetworkConfig,
     Start,
@@ -50,6 +52,7 @@ pub use hopper::{ClusterConfig, MbarrierConfig, TmaConfig, WarpgroupConfig};
 pub use memory_pipeline::{LoadTiming, MemoryPipelineConfig, StoreTiming};
 pub use presets::{ALIASES, default_preset, preset_names};
 pub use resolved::Resolved;
+pub use schema::json_schema;
 pub use sm::{
     BarrierConfig, ConstantConfig, Dependences, FenceConfig, FetchConfig, IssueConfig, IssuePolicy,
     L0InstructionConfig, L1InstructionConfig, PrefetchConfig, RegisterCacheConfig,

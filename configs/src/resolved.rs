@@ -38,9 +38,22 @@ impl Resolved {
     fn stack(layer: &Layer, overrides: &[impl AsRef<str>]) -> Result<Self, ConfigError> {
         let mut layers = Layers::default();
         layers.add(layer, 0)?;
+        Self::check(&layer.name, layers, overrides)
+    }
+
+    /// The same config with further `KEY=VALUE` overrides.
+    pub fn with(&self, overrides: &[impl AsRef<str>]) -> Result<Self, ConfigError> {
+        Self::check(&self.name, self.layers.clone(), overrides)
+    }
+
+    fn check(
+        name: &str,
+        mut layers: Layers,
+        overrides: &[impl AsRef<str>],
+    ) -> Result<Self, ConfigError> {
         overrides.iter().try_for_each(|text| layers.add_override(text.as_ref()))?;
 
-        let config = typed(&layers, &layer.name)?;
+        let config = typed(&layers, name)?;
         let mut values = serde_json::to_value(&config).expect("a config is plain data");
         for (key, setting) in &layers.0 {
             let value = key.split('.').fold(&values, |table, name| &table[name]);
@@ -59,7 +72,7 @@ impl Resolved {
         values["description"].take();
         let digest = Sha256::digest(values.to_string());
         let hash = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { name: layer.name.clone(), config, hash, layers })
+        Ok(Self { name: name.into(), config, hash, layers })
     }
 
     /// The preset's name or the file's path.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use schemars::generate::SchemaSettings;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::GpuConfig;
 use crate::units::Scale;
@@ -20,12 +20,47 @@ pub(crate) struct Key {
 
 /// Every table and key, each table before its keys.
 pub(crate) static KEYS: LazyLock<IndexMap<String, Key>> = LazyLock::new(|| {
-    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-    let schema = settings.into_generator().into_root_schema_for::<GpuConfig>();
     let mut keys = IndexMap::new();
-    collect(schema.as_value(), "", &mut keys);
+    collect(&declared(), "", &mut keys);
     keys
 });
+
+fn declared() -> Value {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<GpuConfig>().to_value()
+}
+
+/// The JSON Schema of a config file.
+pub fn json_schema() -> Value {
+    let mut schema = declared();
+    as_written(&mut schema);
+    schema["title"] = "A cyclewarp GPU config".into();
+    schema["properties"]["extends"] =
+        json!({ "type": "string", "description": "The preset or file that this one changes." });
+    schema
+}
+
+/// In a file every key can be left out, and a quantity has a unit.
+fn as_written(schema: &mut Value) {
+    let scale = schema["format"].as_str().and_then(Scale::named);
+    let Some(members) = schema.as_object_mut() else { return };
+    members.shift_remove("required");
+    members.shift_remove("format");
+    if let Some(scale) = scale {
+        members.insert(
+            "type".into(),
+            if scale.allows_bare { json!(["string", "integer"]) } else { json!("string") },
+        );
+        members.insert("pattern".into(), scale.pattern().into());
+    }
+    members.get_mut("items").into_iter().for_each(as_written);
+    members
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(|own| own.values_mut())
+        .for_each(as_written);
+}
 
 fn collect(table: &Value, prefix: &str, keys: &mut IndexMap<String, Key>) {
     for (name, schema) in table["properties"].as_object().into_iter().flatten() {

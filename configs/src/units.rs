@@ -21,7 +21,7 @@ pub(crate) struct Scale {
     /// Suffixes with their size in the smallest unit, largest first.
     units: &'static [(&'static str, u64)],
     /// Whether a number without a suffix is unambiguous.
-    allows_bare: bool,
+    pub(crate) allows_bare: bool,
 }
 
 const SIZE: Scale = Scale {
@@ -46,6 +46,12 @@ const TIME: Scale = Scale {
 impl Scale {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         [&SIZE, &FREQUENCY, &TIME].into_iter().find(|scale| scale.name == name)
+    }
+
+    /// A regular expression for its usual spelling.
+    pub(crate) fn pattern(&self) -> String {
+        let units: Vec<_> = self.units.iter().map(|(name, _)| *name).collect();
+        format!("^[0-9.]+ ?({}){}$", units.join("|"), if self.allows_bare { "?" } else { "" })
     }
 
     fn parse(&self, text: &str) -> Option<u64> {

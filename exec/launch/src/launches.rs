@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{mem, slice, vec};
 
 use cyclewarp_isa::Kernel;
-use cyclewarp_traces::{Command, LoadOptions};
+use cyclewarp_traces::{Command, LoadOptions, infer_control_bits};
 
 use crate::session::Session;
 use crate::workload::Kind;
@@ -125,8 +125,14 @@ impl<'a> Launches<'a> {
         };
         match &mut self.state {
             State::Executed(session) => {
-                let kernel = session.kernel(index)?;
-                let twin = options.twins.then(|| session.kernel(index)).transpose()?;
+                let mut make = || {
+                    let mut kernel = session.kernel(index)?;
+                    if options.load.always_infer {
+                        infer_control_bits(&mut kernel);
+                    }
+                    Ok::<_, InputError>(kernel)
+                };
+                let (kernel, twin) = (make()?, options.twins.then(make).transpose()?);
                 let (copies, warnings) =
                     (mem::take(&mut session.copies), mem::take(&mut session.warnings));
                 Ok(Ready { twin, ..ready(None, copies, kernel, warnings) })

@@ -1,14 +1,17 @@
-//! `gpus`, `examples`, `counters` and `config`: what the simulator itself has to offer.
+//! `gpus`, `examples`, `counters`, `config` and `completions`: what the simulator itself has to offer.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use cyclewarp_configs::{ALIASES, Resolved, preset_names};
+use clap::CommandFactory;
+use cyclewarp_configs::{ALIASES, AccelSimOptions, Resolved, preset_names};
 use cyclewarp_launch::Example;
 use cyclewarp_sim::{Counter, Info, Metric, Slot, Stall};
 use serde_json::{Value, json};
 
-use crate::args::{ExamplesArgs, ImportArgs, Outputs, ShowArgs};
+use crate::args::{Cli, ExamplesArgs, ImportArgs, Outputs, ShowArgs};
 use crate::output::{Report, flattened, refuse_inputs, write_to};
 use crate::report::Table;
 
@@ -43,9 +46,41 @@ pub(crate) fn show_config(args: &ShowArgs) -> Result<()> {
     args.outputs.write(&Resolved::load(&args.gpu, &args.set)?)
 }
 
-pub(crate) fn import_config(ImportArgs { report, out }: &ImportArgs) -> Result<()> {
-    refuse_inputs(&[out], [report.as_path()].into_iter())?;
-    write_to(out, cyclewarp_validation::import_config(report)?.as_bytes())
+pub(crate) fn import_config(ImportArgs { files, out }: &ImportArgs) -> Result<()> {
+    refuse_inputs(&[out], files.iter().map(PathBuf::as_path))?;
+    if let [report] = &files[..]
+        && is_report(report)
+    {
+        return write_to(out, cyclewarp_validation::import_config(report)?.as_bytes());
+    }
+    let words: Vec<_> =
+        files.iter().flat_map(|file| ["-config".into(), file.to_string_lossy()]).collect();
+    let options = AccelSimOptions::from_words(&words)?;
+    write_to(out, options.to_toml()?.as_bytes())?;
+    tracing::info!(
+        "{} keys are ignored; the config's last lines list them, and say why",
+        options.ignored().count()
+    );
+    Ok(())
+}
+
+/// By its name, or else by its first bytes.
+fn is_report(path: &Path) -> bool {
+    let mut start = [0; 4];
+    path.extension().is_some_and(|own| own.to_string_lossy().starts_with("ncu-rep"))
+        || path.is_file()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && &start == b"NVR\0"
+}
+
+pub(crate) fn schema() -> Result<()> {
+    write_to(Path::new("-"), format!("{:#}\n", cyclewarp_configs::json_schema()).as_bytes())
+}
+
+pub(crate) fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "cyclewarp", &mut script);
+    write_to(Path::new("-"), &script)
 }
 
 struct Examples(Vec<&'static Example>);

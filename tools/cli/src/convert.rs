@@ -13,7 +13,7 @@ use crate::report::{grouped, short_name};
 
 pub(crate) fn convert(args: &ConvertArgs, quiet: bool) -> Result<()> {
     let format = format(args)?;
-    let input = Opened::new(&args.input, &[])?;
+    let input = Opened::new(&args.input)?;
     refuse_inputs(&[&args.output], input.files())?;
     args.input
         .threads

@@ -11,11 +11,12 @@ use cyclewarp_launch::{Launches, RunOptions, Toolchain, Workload, read_listing};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Interrupted;
-use crate::args::InputArgs;
+use crate::args::{DependenceMode, InputArgs, ModelArgs};
 use crate::selection::select;
 
 pub(crate) struct Opened<'a> {
-    args: &'a InputArgs,
+    pub(crate) args: &'a InputArgs,
+    pub(crate) model: ModelArgs,
     pub(crate) workload: Workload,
     /// The selected launches.
     pub(crate) numbers: Vec<usize>,
@@ -23,12 +24,16 @@ pub(crate) struct Opened<'a> {
     pub(crate) config: Option<Resolved>,
     /// They compute no results.
     pub(crate) options: RunOptions,
-    stop: Arc<AtomicBool>,
+    pub(crate) stop: Arc<AtomicBool>,
 }
 
 impl<'a> Opened<'a> {
-    pub(crate) fn new(args: &'a InputArgs, overrides: &[String]) -> Result<Self> {
-        let load = |gpu: &str| Resolved::load(gpu, overrides);
+    pub(crate) fn new(args: &'a InputArgs) -> Result<Self> {
+        Self::for_model(args, &ModelArgs::default())
+    }
+
+    pub(crate) fn for_model(args: &'a InputArgs, model: &ModelArgs) -> Result<Self> {
+        let load = |gpu: &str| Resolved::load(gpu, &model.overrides());
         let chosen = args.gpu.as_deref().map(load).transpose()?;
         let workload =
             Workload::open(&args.input, chosen.as_ref().map(|gpu| gpu.config().architecture))?;
@@ -48,7 +53,16 @@ impl<'a> Opened<'a> {
         let listing = |path| read_listing(path, None, &Toolchain::default()).map(Arc::new);
         options.load.sass = args.sass.as_deref().map(listing).transpose()?;
         options.load.stop = Some(Arc::clone(&stop));
-        Ok(Self { args, numbers: select(&workload, args)?, workload, config, options, stop })
+        options.load.always_infer = model.dependences == Some(DependenceMode::Inferred);
+        Ok(Self {
+            args,
+            model: model.clone(),
+            numbers: select(&workload, args)?,
+            workload,
+            config,
+            options,
+            stop,
+        })
     }
 
     pub(crate) fn start(&self, numbers: &[usize]) -> Result<Launches<'_>> {

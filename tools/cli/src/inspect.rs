@@ -35,7 +35,7 @@ struct Inspection {
 }
 
 pub(crate) fn inspect(args: &InspectArgs, quiet: bool) -> Result<()> {
-    let input = Opened::new(&args.input, &[])?;
+    let input = Opened::new(&args.input)?;
     args.outputs.check(input.files())?;
 
     let progress = Mutex::new(Progress::new(input.numbers.len(), quiet));

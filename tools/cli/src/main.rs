@@ -1,8 +1,13 @@
 //! The `cyclewarp` command line.
 
+mod accelsim;
 mod args;
 mod catalogue;
+mod compare;
 mod convert;
+#[cfg(unix)]
+mod exec;
+mod fingerprint;
 mod input;
 mod inspect;
 mod output;
@@ -37,10 +42,28 @@ impl std::error::Error for Interrupted {}
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let words: Vec<_> = std::env::args_os().collect();
+    let outcome = if accelsim::is_meant(&words) {
+        progress::start_logging(tracing::Level::ERROR);
+        accelsim::run(&words[1..]).map(|()| ExitCode::SUCCESS)
+    } else {
+        perform(&Cli::parse_from(words))
+    };
+    outcome.unwrap_or_else(|error| {
+        tracing::error!("{error:#}");
+        ExitCode::from(if error.is::<Interrupted>() { 130 } else { 1 })
+    })
+}
+
+fn perform(cli: &Cli) -> anyhow::Result<ExitCode> {
     progress::start_logging(cli.verbosity());
     let outcome = match &cli.command {
         Command::Run(args) => run::run(args, cli.quiet),
+        #[cfg(unix)]
+        Command::Exec(args) => return exec::exec(args, cli.quiet),
+        #[cfg(not(unix))]
+        Command::Exec(_) => anyhow::bail!("CUDA programs run on Linux only"),
+        Command::Compare(args) => compare::compare(args, cli.quiet),
         Command::Inspect(args) => inspect::inspect(args, cli.quiet),
         Command::Convert(args) => convert::convert(args, cli.quiet),
         Command::Validate(args) => validate::validate(args, cli.quiet),
@@ -51,12 +74,8 @@ fn main() -> ExitCode {
         Command::Gpus(outputs) => catalogue::gpus(outputs),
         Command::Counters(outputs) => catalogue::counters(outputs),
         Command::Config(ConfigCommand::Show(args)) => catalogue::show_config(args),
+        Command::Config(ConfigCommand::Schema) => catalogue::schema(),
+        Command::Completions { shell } => catalogue::completions(*shell),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            tracing::error!("{error:#}");
-            ExitCode::from(if error.is::<Interrupted>() { 130 } else { 1 })
-        }
-    }
+    outcome.map(|()| ExitCode::SUCCESS)
 }

@@ -60,29 +60,36 @@ impl Outputs {
         self.write_with(report, &[])
     }
 
+    /// Whether standard output is free for the text.
+    pub(crate) fn prints_text(&self, others: &[&Option<PathBuf>]) -> bool {
+        ![&self.json, &self.csv].iter().chain(others).copied().flatten().any(|path| is_stdout(path))
+    }
+
     /// The same with further outputs, each with its contents.
     pub(crate) fn write_with(
         &self,
         report: &impl Report,
-        others: &[(&PathBuf, String)],
+        others: &[(&PathBuf, Vec<u8>)],
     ) -> Result<()> {
         // The text goes first, so that a file that cannot be written does not lose the result.
-        if !self
-            .json
-            .iter()
-            .chain(&self.csv)
-            .chain(others.iter().map(|other| other.0))
-            .any(|path| is_stdout(path))
-        {
+        if self.prints_text(&[]) && !others.iter().any(|(path, _)| is_stdout(path)) {
             write_to(Path::new("-"), report.text().as_bytes())?;
         }
+        self.write_all_but_text(report, others)
+    }
+
+    pub(crate) fn write_all_but_text(
+        &self,
+        report: &impl Report,
+        others: &[(&PathBuf, Vec<u8>)],
+    ) -> Result<()> {
         if let Some(path) = &self.json {
             write_to(path, json_text(report.json()).as_bytes())?;
         }
         if let Some(path) = &self.csv {
             write_to(path, &csv_of(&report.rows())?)?;
         }
-        others.iter().try_for_each(|(path, contents)| write_to(path, contents.as_bytes()))
+        others.iter().try_for_each(|(path, contents)| write_to(path, contents))
     }
 }
 

@@ -60,6 +60,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
 
 /// Shows how far a command has come, until it is dropped.
 pub(crate) struct Progress {
+    pub(crate) started: Instant,
     noun: &'static str,
     launches: u64,
     finished: usize,
@@ -73,12 +74,14 @@ impl Progress {
             "{elapsed:>4} [{bar:24}] {percent:>3}%, {eta} left, {wide_msg}",
         );
         BAR.set_style(style.expect("the template is valid").progress_chars("=> "));
+        BAR.reset();
         BAR.set_length(launches as u64 * STEPS);
         if !quiet {
             BAR.set_draw_target(ProgressDrawTarget::stderr());
         }
         BAR.set_message("reading");
         Self {
+            started: Instant::now(),
             noun: "launch",
             launches: launches as u64,
             finished: 0,
@@ -105,7 +108,10 @@ impl Progress {
             return;
         }
         self.last_drawn = Instant::now();
-        let message = format!("{} {} of {}: {}", self.noun, done + 1, self.launches, detail());
+        // A program does not say how many launches it will make.
+        let of_all =
+            if self.launches > 0 { format!(" of {}", self.launches) } else { String::new() };
+        let message = format!("{} {}{of_all}: {}", self.noun, done + 1, detail());
         if BAR.is_hidden() && self.last_heartbeat.elapsed() >= HEARTBEAT {
             self.last_heartbeat = Instant::now();
             tracing::info!("{message}");

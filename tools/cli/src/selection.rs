@@ -46,18 +46,12 @@ pub(crate) fn select(workload: &Workload, args: &InputArgs) -> Result<Vec<usize>
     match &args.kernel {
         None => selected.extend(1..=count),
         Some(Selection::Numbers(ranges)) if ranges.iter().any(|range| *range.start() > count) => {}
-        Some(Selection::Numbers(ranges)) => {
-            selected.extend(
-                (1..=count).filter(|number| ranges.iter().any(|range| range.contains(number))),
-            );
+        Some(numbers @ Selection::Numbers(_)) => {
+            selected.extend((1..=count).filter(|&number| numbers.has(number, "")))
         }
-        Some(Selection::Name(pattern)) => {
+        Some(pattern) => {
             for (number, name) in (1..).zip(workload.kernel_names()) {
-                let name = name?;
-                selected.extend(
-                    (pattern.matches(&name) || pattern.matches(&demangled(&name)))
-                        .then_some(number),
-                );
+                selected.extend(pattern.has(number, &name?).then_some(number));
             }
         }
     }
@@ -67,4 +61,13 @@ pub(crate) fn select(workload: &Workload, args: &InputArgs) -> Result<Vec<usize>
         args.input.display()
     );
     Ok(selected)
+}
+
+impl Selection {
+    pub(crate) fn has(&self, number: usize, name: &str) -> bool {
+        match self {
+            Self::Numbers(ranges) => ranges.iter().any(|range| range.contains(&number)),
+            Self::Name(pattern) => pattern.matches(name) || pattern.matches(&demangled(name)),
+        }
+    }
 }

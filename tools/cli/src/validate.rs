@@ -63,8 +63,8 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
         None => Microbenchmarks::only(&args.only)
             .map(|points| points.validate(&options, &reporting(points.ids().len()))),
     })?;
-    let html = args.html.iter().map(|path| (path, validation.to_html()));
-    let svg = args.svg.iter().filter_map(|path| Some((path, validation.to_svg()?)));
+    let html = args.html.iter().map(|path| (path, validation.to_html().into_bytes()));
+    let svg = args.svg.iter().filter_map(|path| Some((path, validation.to_svg()?.into_bytes())));
     args.outputs.write_with(&validation, &html.chain(svg).collect::<Vec<_>>())?;
     ensure!(!stop.load(Ordering::Relaxed), Interrupted);
     ensure!(validation.passed(), "not every case passed; each has its status and reason");

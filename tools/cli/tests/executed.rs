@@ -54,6 +54,8 @@ fn a_text_trace_joined_with_its_listing_gives_the_result_of_the_executor() {
     let [direct, joined, inferred] = ["example:sgemm:small", "trace --sass sgemm.sass", "trace"]
         .map(|input| json(folder.path(), &format!("run {input}"))["total"].take());
     assert!(joined == direct && inferred != direct);
+    let asked = json(folder.path(), "run example:sgemm:small --dependences inferred");
+    assert!(asked["kernels"][0]["dependences"] == "inferred" && asked["total"] != direct);
     assert_eq!(inferred["thread_instructions"], direct["thread_instructions"]);
 }
 

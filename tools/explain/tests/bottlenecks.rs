@@ -18,8 +18,9 @@ fn kernel(script: &str) -> Kernel {
 /// Also checks that no probe changes the result, and that the parts add up to it.
 fn explained(script: &str) -> Explanation {
     let config = Resolved::load("a40", &SMALL_CHIP).unwrap();
-    let (gpu, go_on) =
+    let (mut gpu, go_on) =
         (Gpu::new(&config, HostOptions::default()), &mut |_| ControlFlow::Continue(()));
+    gpu.copy_from_host(0, 1 << 20);
     let mut wanted = Wanted::default();
     (wanted.blocks, wanted.pipeline, wanted.critical_path) =
         (true, Some((SmId(0), None)), Some(Dim3::default()));
@@ -88,7 +89,7 @@ fn chase(wrap: u64) -> String {
          LDG.E.64 R2, [R2.64] ; stall=2 write=SB0 wait=SB1 at=4096*visit wrap={wrap}
          MOV R4, R2 ; wait=SB0"
     );
-    looped(".block 1\n.copy 0, 0x10_0000", &body, 999)
+    looped(".block 1", &body, 999)
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(super) fn bytes(count: u64) -> String {
     }
 }
 
-pub(super) fn seconds(seconds: f64) -> String {
+pub(crate) fn seconds(seconds: f64) -> String {
     let (unit, size) = [("s", 1.0), ("ms", 1e-3)]
         .into_iter()
         .find(|&(_, size)| seconds >= size)
@@ -56,6 +56,7 @@ pub(crate) fn short_name(name: &str) -> String {
 pub(crate) struct Table {
     is_right_aligned: Vec<bool>,
     rows: Vec<Vec<String>>,
+    has_header: bool,
 }
 
 impl Table {
@@ -64,12 +65,13 @@ impl Table {
         Self {
             is_right_aligned: titles.iter().map(|title| title.starts_with('>')).collect(),
             rows: vec![titles.iter().map(|title| title.trim_start_matches('>').into()).collect()],
+            has_header: true,
         }
     }
 
     /// Two columns: names and values.
     pub(super) fn without_header() -> Self {
-        Self { is_right_aligned: vec![false; 2], rows: Vec::new() }
+        Self { is_right_aligned: vec![false; 2], rows: Vec::new(), has_header: false }
     }
 
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
@@ -93,5 +95,13 @@ impl fmt::Display for Table {
             writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
         }
         Ok(())
+    }
+}
+
+impl From<Table> for cyclewarp_page::Table {
+    fn from(Table { is_right_aligned, mut rows, has_header }: Table) -> Self {
+        let header =
+            if has_header { rows.remove(0) } else { vec![String::new(); is_right_aligned.len()] };
+        Self::new(header, rows)
     }
 }

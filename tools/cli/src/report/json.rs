@@ -7,11 +7,28 @@ use serde_json::{Value, json};
 
 use super::{KernelRun, RunReport};
 use crate::output::merged;
+use crate::run::Gain;
 
 pub(super) fn document(report: &RunReport) -> Value {
     let config = report.config.config();
+    let explained = |kernel: &KernelRun| {
+        let explanation = kernel.why.json.iter().map(|own| json!({ "explanation": own }));
+        merged([kernel_json(kernel, config)].into_iter().chain(explanation))
+    };
+    let gain = |Gain { lift, cycles, speed_up }: &Gain| {
+        json!({
+            "limit": lift.name,
+            "change": lift.meaning,
+            "set": lift.settings,
+            "cycles": cycles.as_ref().ok(),
+            "speed_up": speed_up,
+            "error": cycles.as_ref().err(),
+        })
+    };
+    let gains = (!report.gains.is_empty())
+        .then(|| json!({ "what_if": report.gains.iter().map(gain).collect::<Value>() }));
     let rest = json!({
-        "kernels": report.kernels.iter().map(|kernel| kernel_json(kernel, config)).collect::<Value>(),
+        "kernels": report.kernels.iter().map(explained).collect::<Value>(),
         "total": stats_json(&report.total(), config),
         // Messages name files, so they belong here.
         "host": {
@@ -23,7 +40,7 @@ pub(super) fn document(report: &RunReport) -> Value {
             "buffers": report.buffers,
         },
     });
-    merged([setting_json(report), rest])
+    merged([setting_json(report), gains.unwrap_or_default(), rest])
 }
 
 pub(super) fn rows(report: &RunReport) -> Vec<Value> {
@@ -36,7 +53,7 @@ fn setting_json(report: &RunReport) -> Value {
         "gpu": report.config.name(),
         "config_hash": report.config.hash(),
         "start": report.start(),
-        "partial": report.error.is_some(),
+        "partial": report.partial().is_some(),
     })
 }
 
@@ -56,10 +73,12 @@ pub(crate) fn launch_json(number: usize, launch: &Launch, arch: Arch) -> Value {
 }
 
 pub(crate) fn kernel_json(kernel: &KernelRun, config: &GpuConfig) -> Value {
-    let KernelRun { number, launch, arch, result } = kernel;
+    let KernelRun { number, launch, arch, began, result, .. } = kernel;
     let occupancy = &result.occupancy;
     let how = json!({
         "dependences": result.dependences,
+        "start_cycle": began,
+        "finished": !result.is_cut_short,
         "estimated": result.estimate.is_some(),
         "simulated": {
             "share": kernel.simulated() as f64 / result.stats.get(Counter::WarpInstructions).max(1) as f64,

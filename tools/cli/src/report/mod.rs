@@ -1,30 +1,43 @@
-//! The result of `run`, as text, JSON and CSV.
+//! The result of `run`, as text, JSON, CSV and HTML.
 
 mod format;
 mod json;
+mod page;
 mod text;
 
 use std::path::PathBuf;
 
 use cyclewarp_configs::{Resolved, Start};
+use cyclewarp_explain::Timeline;
 use cyclewarp_isa::{Arch, Launch};
 use cyclewarp_sim::{Counter, KernelResult, Stats};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::args::ExplainArgs;
 use crate::output::Report;
+use crate::run::{Details, Gain, Why};
 
-pub(crate) use format::{Table, demangled, grouped, percent, short_name};
+pub(crate) use format::{Table, demangled, grouped, percent, seconds, short_name};
 pub(crate) use json::{kernel_json, launch_json};
 
 /// One finished launch.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct KernelRun {
     pub(crate) number: usize,
     pub(crate) launch: Launch,
     pub(crate) arch: Arch,
+    /// The cycle of the whole run in which it began.
+    pub(crate) began: u64,
     pub(crate) result: KernelResult,
+    pub(crate) why: Why,
 }
 
 impl KernelRun {
+    pub(crate) fn cycles(&self) -> u64 {
+        self.result.stats.get(Counter::Cycles)
+    }
+
     fn simulated(&self) -> u64 {
         let all = self.result.stats.get(Counter::WarpInstructions);
         self.result.estimate.map_or(all, |estimate| estimate.warp_instructions)
@@ -46,6 +59,13 @@ pub(crate) struct RunReport {
     pub(crate) launches: usize,
     /// Why not all did.
     pub(crate) error: Option<String>,
+    /// Whether a limit on cycles stopped it.
+    pub(crate) is_cut_short: bool,
+    /// Until the last launch ended.
+    pub(crate) cycles: u64,
+    pub(crate) gains: Vec<Gain>,
+    pub(crate) details: Details,
+    pub(crate) timeline: Timeline,
     pub(crate) warnings: Vec<String>,
     /// A line for each buffer that was saved or checked.
     pub(crate) buffers: Vec<String>,
@@ -53,9 +73,73 @@ pub(crate) struct RunReport {
 }
 
 impl RunReport {
-    pub(crate) fn new(config: Resolved, launches: usize, warnings: &[String]) -> Self {
-        let (kernels, buffers, warnings) = (Vec::new(), Vec::new(), warnings.to_vec());
-        Self { config, kernels, launches, error: None, warnings, buffers, host: Host::default() }
+    pub(crate) fn new(config: Resolved) -> Self {
+        let (
+            kernels,
+            launches,
+            error,
+            is_cut_short,
+            cycles,
+            gains,
+            details,
+            timeline,
+            warnings,
+            buffers,
+            host,
+        ) = Default::default();
+        Self {
+            config,
+            kernels,
+            launches,
+            error,
+            is_cut_short,
+            cycles,
+            gains,
+            details,
+            timeline,
+            warnings,
+            buffers,
+            host,
+        }
+    }
+
+    pub(crate) fn add(&mut self, kernel: KernelRun) {
+        self.cycles = self.cycles.max(kernel.began + kernel.cycles());
+        self.is_cut_short |= kernel.result.is_cut_short;
+        self.kernels.push(kernel);
+    }
+
+    /// The page and the timeline, where they were asked for.
+    pub(crate) fn files<'a>(&mut self, args: &'a ExplainArgs) -> Vec<(&'a PathBuf, Vec<u8>)> {
+        let timeline = args
+            .timeline
+            .as_ref()
+            .map(|path| (path, std::mem::take(&mut self.timeline).into_bytes()));
+        args.html
+            .iter()
+            .map(|path| (path, page::of(self).to_string().into_bytes()))
+            .chain(timeline)
+            .collect()
+    }
+
+    /// Why it is not the result of the whole input.
+    fn partial(&self) -> Option<String> {
+        let finished = self.kernels.iter().filter(|kernel| !kernel.result.is_cut_short).count();
+        let count = format!("{finished} of {} launches finished", self.launches);
+        match self.is_cut_short {
+            true => {
+                Some(format!("PARTIAL RESULT: stopped at cycle {}; {count}", grouped(self.cycles)))
+            }
+            false => self.error.as_ref().map(|_| format!("PARTIAL RESULT: {count}")),
+        }
+    }
+
+    /// The longest launches, longest first.
+    fn longest(&self, count: usize) -> Vec<&KernelRun> {
+        let mut all: Vec<_> = self.kernels.iter().collect();
+        all.sort_by_key(|kernel| std::cmp::Reverse(kernel.cycles()));
+        all.truncate(count);
+        all
     }
 
     /// The warp instructions that were simulated rather than estimated.
@@ -66,6 +150,9 @@ impl RunReport {
     fn total(&self) -> Stats {
         let mut total = Stats::default();
         self.kernels.iter().for_each(|kernel| total.merge(&kernel.result.stats));
+        if self.cycles < total.get(Counter::Cycles) {
+            total.overlap_into(self.cycles, &self.config.config().sm);
+        }
         total
     }
 

@@ -7,6 +7,7 @@ use cyclewarp_sim::{Counter, Metric, Slot, Stall, Stats};
 
 use super::format::{bytes, seconds};
 use super::{KernelRun, RunReport, Table, grouped, percent, short_name};
+use crate::run::Gain;
 
 /// With more launches than this, only the longest are listed.
 const LAUNCHES_SHOWN: usize = 20;
@@ -15,31 +16,26 @@ const SMALL_SHARE: f64 = 0.005;
 const BAR_WIDTH: f64 = 20.0;
 
 pub(super) fn of(report: &RunReport) -> String {
-    let (config, total) = (report.config.config(), report.total());
-    let mut sections = Vec::new();
-    if report.error.is_some() {
-        sections.push(format!(
-            "PARTIAL RESULT: {} of {} launches finished\n",
-            report.kernels.len(),
-            report.launches
-        ));
-    }
+    let total = report.total();
+    let mut sections: Vec<_> = report.partial().map(|line| line + "\n").into_iter().collect();
     sections.extend(estimate(report, &total));
     sections.push(setting(report).to_string());
     if report.kernels.len() > 1 {
-        sections.push(launches(&report.kernels, config));
+        sections.push(launches(report));
     }
     if !report.kernels.is_empty() {
         sections.push(summary(report, &total).to_string());
-        sections.push(stalls(&total));
+        sections.push(stalls(&total).to_string());
     }
+    sections.extend(explanations(report));
+    sections.extend(gains(report).map(|table| table.to_string()));
     let rate = report.simulated() as f64 / report.host.seconds / 1e6;
     let time = seconds(report.host.seconds);
     sections.push(format!("Simulated in {time}: {rate:.2} million warp instructions per second\n"));
     sections.join("\n")
 }
 
-fn estimate(report: &RunReport, total: &Stats) -> Option<String> {
+pub(super) fn estimate(report: &RunReport, total: &Stats) -> Option<String> {
     let fewest_sms =
         report.kernels.iter().filter_map(|kernel| Some(kernel.result.estimate?.sms)).min()?;
     let share = percent(report.simulated() as f64 / total.get(Counter::WarpInstructions) as f64);
@@ -49,7 +45,7 @@ fn estimate(report: &RunReport, total: &Stats) -> Option<String> {
     Some(format!("ESTIMATE: {share} of the instructions were simulated{on}\n"))
 }
 
-fn setting(report: &RunReport) -> Table {
+pub(super) fn setting(report: &RunReport) -> Table {
     let config = report.config.config();
     let (name, sms, megahertz) =
         (report.config.name(), config.sm.count, config.clocks.core.hertz() / 1e6);
@@ -86,41 +82,9 @@ fn share(metric: Metric, stats: &Stats, config: &GpuConfig) -> String {
     metric.of(stats, config).map_or("-".into(), percent)
 }
 
-fn launches(kernels: &[KernelRun], config: &GpuConfig) -> String {
-    let mut shown: Vec<_> = kernels.iter().collect();
-    shown.sort_by_key(|kernel| Reverse(kernel.result.stats.get(Counter::Cycles)));
-    shown.truncate(LAUNCHES_SHOWN);
-    shown.sort_by_key(|kernel| kernel.number);
-    let mut table = Table::new(&[
-        ">launch",
-        ">cycles",
-        ">IPC",
-        ">occupancy",
-        ">L1 hits",
-        ">L2 hits",
-        ">DRAM",
-        "top stall",
-        "kernel",
-    ]);
-    for KernelRun { number, launch, result, .. } in shown {
-        let stats = &result.stats;
-        let reasons = Stall::ALL.iter().filter(|&&reason| reason != Stall::Selected);
-        table.row([
-            number.to_string(),
-            grouped(stats.get(Counter::Cycles)),
-            format!("{:.2}", Metric::Ipc.of(stats, config).unwrap_or_default()),
-            share(Metric::AchievedOccupancy, stats, config),
-            share(Metric::L1HitRate, stats, config),
-            share(Metric::L2HitRate, stats, config),
-            bytes(stats.get(Counter::DramReadBytes) + stats.get(Counter::DramWriteBytes)),
-            reasons
-                .max_by_key(|&&reason| stats.get(reason))
-                .map_or("", |reason| reason.info().name)
-                .into(),
-            short_name(&launch.name),
-        ]);
-    }
-    match kernels.len() {
+fn launches(report: &RunReport) -> String {
+    let table = launch_table(report, LAUNCHES_SHOWN);
+    match report.kernels.len() {
         count if count > LAUNCHES_SHOWN => {
             format!(
                 "{table}These are the {LAUNCHES_SHOWN} longest of {count} launches; --csv and --json have all.\n"
@@ -130,7 +94,84 @@ fn launches(kernels: &[KernelRun], config: &GpuConfig) -> String {
     }
 }
 
-fn summary(report: &RunReport, stats: &Stats) -> Table {
+/// The hottest instructions of the longest launch, and all that was asked about any.
+fn explanations(report: &RunReport) -> Vec<String> {
+    let (longest, mut sections) = (report.longest(1), Vec::new());
+    for kernel in &report.kernels {
+        let (why, is_longest) = (&kernel.why, kernel.number == longest[0].number);
+        let is_told = is_longest || why.json.is_some();
+        let verdict = why.verdict.iter().map(|(_, sentence)| format!("{sentence}\n"));
+        let mut own: Vec<_> = verdict
+            .chain(why.hottest.clone())
+            .filter(|_| is_told)
+            .chain(why.sections.clone())
+            .collect();
+        if let Some(first) = own.first_mut().filter(|_| report.kernels.len() > 1) {
+            let mark = if is_longest { ", the longest" } else { "" };
+            first.insert_str(
+                0,
+                &format!("Launch {}{mark}: {}\n", kernel.number, short_name(&kernel.launch.name)),
+            );
+        }
+        sections.append(&mut own);
+    }
+    sections
+}
+
+pub(super) fn gains(report: &RunReport) -> Option<Table> {
+    let mut table = Table::new(&["What if", ">speed-up", ">cycles", "change"]);
+    for Gain { lift, cycles, speed_up } in &report.gains {
+        let speed_up = speed_up.map_or("-".into(), |ratio| format!("{ratio:.3}x"));
+        table.row(match cycles {
+            Ok(cycles) => [lift.name.into(), speed_up, grouped(*cycles), lift.meaning.into()],
+            Err(why) => [lift.name.into(), speed_up, "-".into(), format!("not possible: {why}")],
+        });
+    }
+    (!report.gains.is_empty()).then_some(table)
+}
+
+/// The longest launches, in their order.
+pub(super) fn launch_table(report: &RunReport, count: usize) -> Table {
+    let (config, mut shown) = (report.config.config(), report.longest(count));
+    shown.sort_by_key(|kernel| kernel.number);
+    let has_verdicts = shown.iter().all(|kernel| kernel.why.verdict.is_some());
+    let mut table = Table::new(&[
+        ">launch",
+        ">cycles",
+        ">IPC",
+        ">occupancy",
+        ">L1 hits",
+        ">L2 hits",
+        ">DRAM",
+        if has_verdicts { "limited by" } else { "top stall" },
+        "kernel",
+    ]);
+    for KernelRun { number, launch, result, why, .. } in shown {
+        let stats = &result.stats;
+        let reasons = Stall::ALL.iter().filter(|&&reason| reason != Stall::Selected);
+        let top_stall = reasons
+            .max_by_key(|&&reason| stats.get(reason))
+            .map_or("", |reason| reason.info().name);
+        table.row([
+            number.to_string(),
+            grouped(stats.get(Counter::Cycles)),
+            format!("{:.2}", Metric::Ipc.of(stats, config).unwrap_or_default()),
+            share(Metric::AchievedOccupancy, stats, config),
+            share(Metric::L1HitRate, stats, config),
+            share(Metric::L2HitRate, stats, config),
+            bytes(stats.get(Counter::DramReadBytes) + stats.get(Counter::DramWriteBytes)),
+            why.verdict
+                .as_ref()
+                .filter(|_| has_verdicts)
+                .map_or(top_stall, |(words, _)| words)
+                .into(),
+            short_name(&launch.name),
+        ]);
+    }
+    table
+}
+
+pub(super) fn summary(report: &RunReport, stats: &Stats) -> Table {
     let config = report.config.config();
     let count = |counter| grouped(stats.get(counter));
     let metric = |metric: Metric| metric.of(stats, config).unwrap_or_default();
@@ -156,7 +197,13 @@ fn summary(report: &RunReport, stats: &Stats) -> Table {
 
     let mut table = Table::without_header();
     let mut row = |name: &str, value: String| table.row([name.into(), value]);
-    row("Cycles", format!("{} ({overhead} of them launch overhead)", count(Counter::Cycles)));
+    let apart: u64 = report.kernels.iter().map(KernelRun::cycles).sum();
+    let note = match (report.is_cut_short, apart > report.cycles) {
+        (true, _) => "so far".into(),
+        (_, true) => format!("the launches overlap, and add up to {}", grouped(apart)),
+        _ => format!("{overhead} of them launch overhead"),
+    };
+    row("Cycles", format!("{} ({note})", count(Counter::Cycles)));
     row("Time", seconds(metric(Metric::Seconds)));
     row(
         "Instructions",
@@ -199,7 +246,7 @@ fn summary(report: &RunReport, stats: &Stats) -> Table {
     table
 }
 
-fn stalls(stats: &Stats) -> String {
+fn stalls(stats: &Stats) -> Table {
     let total = stats.get(Counter::WarpCycles).max(1) as f64;
     let mut reasons = Stall::ALL.to_vec();
     reasons.sort_by_key(|&reason| Reverse(stats.get(reason)));
@@ -219,5 +266,5 @@ fn stalls(stats: &Stats) -> String {
     if rest > 0.0 {
         table.row(["others".into(), percent(rest)]);
     }
-    table.to_string()
+    table
 }

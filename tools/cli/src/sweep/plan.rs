@@ -1,8 +1,6 @@
 //! All that a sweep will do, checked, and with the key of each result.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,11 +9,11 @@ use cyclewarp_isa::Arch;
 use cyclewarp_launch::Workload;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::file::SweepFile;
 use super::folder::Folder;
 use super::space::{Place, Space};
+use crate::fingerprint::Fingerprint;
 use crate::report::Table;
 
 #[derive(Serialize, Deserialize)]
@@ -71,8 +69,7 @@ impl Plan {
         };
         let checked: Vec<Result<_>> = places.into_par_iter().map(check).collect();
 
-        let mut executable = Sha256::new();
-        add_file(&mut executable, &std::env::current_exe()?)?;
+        let executable = Fingerprint::of_executable()?;
         let (mut points, mut recordings, mut by_gpu) =
             (Vec::new(), Vec::<Recording>::new(), BTreeMap::new());
         for checked in checked {
@@ -157,26 +154,12 @@ impl Plan {
 }
 
 impl Recording {
-    fn new(input: &Path, (arch, sms): (Arch, u32), mut hash: Sha256) -> Result<Self> {
+    fn new(input: &Path, (arch, sms): (Arch, u32), mut key: Fingerprint) -> Result<Self> {
         let workload = Workload::open(input, Some(arch))?;
         workload.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let gpu = workload.arch().map(|_| (arch.to_string(), sms));
-        // The name has the settings, and the code has what included headers gave.
-        hash.update(format!("{:?} {gpu:?}", input.file_name()));
-        workload.listings().for_each(|listing| hash.update(listing));
-        // An example is part of the executable.
-        workload
-            .files()
-            .into_iter()
-            .filter(|path| path.is_file())
-            .try_for_each(|path| add_file(&mut hash, path))?;
-        let key = format!("{:x}", hash.finalize())[..24].into();
-        Ok(Self { input: input.into(), gpu, key, error: None })
+        key.add(format!("{gpu:?}"));
+        key.add_workload(input, &workload)?;
+        Ok(Self { input: input.into(), gpu, key: key.finish(), error: None })
     }
-}
-
-fn add_file(hash: &mut Sha256, path: &Path) -> Result<()> {
-    let length = File::open(path).and_then(|mut file| io::copy(&mut file, hash));
-    hash.update(length.with_context(|| format!("cannot read {}", path.display()))?.to_le_bytes());
-    Ok(())
 }

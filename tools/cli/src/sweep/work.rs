@@ -110,7 +110,7 @@ fn run(
     let workload =
         Workload::open(&folder.recording(&plan.recordings[plan.recording_of(job)].key), None)?;
     let (mut gpu, progress) = (Gpu::new(&config, HostOptions::default()), &mut |_| flow(stop));
-    let mut twins = all_launches(&workload, None)?;
+    let (mut twins, mut began) = (all_launches(&workload, None)?, 0);
     for ready in all_launches(&workload, None)? {
         let Ready { number, copies, kernel, .. } = ready?;
         let (launch, arch) = (kernel.launch.clone(), kernel.program.arch);
@@ -127,9 +127,9 @@ fn run(
         let result = anyhow::Context::with_context(result, || {
             format!("launch {number} (`{}`)", short_name(&launch.name))
         })?;
-        outcome
-            .kernels
-            .push(kernel_json(&KernelRun { number, launch, arch, result }, config.config()));
+        let kernel = KernelRun { number, launch, arch, began, result, why: Default::default() };
+        began += kernel.cycles();
+        outcome.kernels.push(kernel_json(&kernel, config.config()));
     }
     Ok(())
 }

@@ -1,0 +1,217 @@
+//! Commands and options. Scripts rely on these names.
+
+mod run;
+mod sweep;
+mod validate;
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use tracing::Level;
+
+use crate::selection::Selection;
+
+pub(crate) use run::{CompareArgs, DependenceMode, ExecArgs, ExplainArgs, ModelArgs, RunArgs};
+pub(crate) use sweep::{SlurmArgs, SweepArgs, SweepJobArgs};
+pub(crate) use validate::ValidateArgs;
+
+/// A cycle-level, trace-driven simulator of modern NVIDIA GPUs.
+#[derive(Parser)]
+#[command(
+    name = "cyclewarp",
+    version,
+    after_help = "Try: cyclewarp run example:sgemm --gpu rtx-4090\n\n\
+                  Accel-Sim's command line works too:\n  \
+                  cyclewarp -trace kernelslist.g -config gpgpusim.config -config trace.config"
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print no progress and no warnings
+    #[arg(short, long, global = true, display_order = 100)]
+    pub(crate) quiet: bool,
+    /// Also log each phase with its time
+    #[arg(short, long, global = true, conflicts_with = "quiet", display_order = 100)]
+    verbose: bool,
+}
+
+impl Cli {
+    pub(crate) fn verbosity(&self) -> Level {
+        match (self.quiet, self.verbose) {
+            (true, _) => Level::ERROR,
+            (_, true) => Level::DEBUG,
+            _ => Level::INFO,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Simulate an input and report its cycles, counters and stalls
+    Run(RunArgs),
+    /// Run a CUDA program against a simulated GPU
+    Exec(ExecArgs),
+    /// Set one input on several GPUs, or several results, side by side
+    Compare(CompareArgs),
+    /// Read and check an input without timing it
+    Inspect(InspectArgs),
+    /// Write any input as a native .cwt trace, or as an Accel-Sim trace folder
+    Convert(ConvertArgs),
+    /// Compare with real GPUs, on microbenchmarks or on whole launches
+    Validate(ValidateArgs),
+    /// Run many configs over many inputs, here or under Slurm
+    Sweep(SweepArgs),
+    /// What the jobs of `sweep --slurm` run
+    #[command(hide = true)]
+    SweepJob(SweepJobArgs),
+    /// List the built-in kernels, or print the launch file of one
+    Examples(ExamplesArgs),
+    /// List the built-in GPUs
+    Gpus(Outputs),
+    /// List every reported figure with its unit and meaning
+    Counters(Outputs),
+    /// Work with GPU configs
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  source <(cyclewarp completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Print a config in full, with each key's meaning and each value's source
+    Show(ShowArgs),
+    /// Make a config from Accel-Sim's config files, or from an Nsight Compute report
+    Import(ImportArgs),
+    /// Print the JSON Schema of config files, for editors
+    Schema,
+}
+
+#[derive(Args)]
+pub(crate) struct InputArgs {
+    /// A trace (folder, kernel list, kernel file or .cwt), a launch file (.toml), a .sass script, or example:NAME
+    pub(crate) input: PathBuf,
+    /// A preset (see `cyclewarp gpus`) or a config file [default: a preset of the input's architecture]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) gpu: Option<String>,
+    /// Only these launches: numbers and ranges from 1 (2,5-7,10-), or a name pattern (*gemm*)
+    #[arg(long, value_name = "SPEC")]
+    pub(crate) kernel: Option<Selection>,
+    /// Give a text trace the true control bits of this listing, cubin, fatbin or executable
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sass: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+}
+
+#[derive(Args, Clone, Default)]
+pub(crate) struct Threads {
+    /// Host threads in all; never changes a result [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+}
+
+impl Threads {
+    /// Many more threads than cores would only get in each other's way.
+    pub(crate) fn count(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or(cores, |threads| usize::from(threads.get()).min(4 * cores))
+    }
+
+    pub(crate) fn pool(&self) -> anyhow::Result<rayon::ThreadPool> {
+        thread_pool(self.threads)
+    }
+}
+
+/// This thread is one of the pool's, so that the number counts them all.
+pub(crate) fn thread_pool(threads: Option<NonZeroU16>) -> anyhow::Result<rayon::ThreadPool> {
+    let threads = Threads { threads }.count();
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build()?)
+}
+
+impl InputArgs {
+    /// All of an input.
+    pub(crate) fn whole(input: PathBuf, threads: Threads) -> Self {
+        Self { input, gpu: None, kernel: None, sass: None, threads }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Outputs {
+    /// Write JSON to this file; with -, to standard output instead of the text
+    #[arg(long, value_name = "FILE")]
+    pub(crate) json: Option<PathBuf>,
+    /// Write CSV to this file; with -, to standard output instead of the text
+    #[arg(long, value_name = "FILE")]
+    pub(crate) csv: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  cyclewarp inspect example:sgemm:small --listing")]
+pub(crate) struct InspectArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    /// Also print each kernel's instructions with their control bits
+    #[arg(long)]
+    pub(crate) listing: bool,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp convert example:sgemm sgemm.cwt\n  cyclewarp convert sgemm.cwt traces --to accelsim"
+)]
+pub(crate) struct ConvertArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    /// A .cwt file, or a new or empty folder
+    pub(crate) output: PathBuf,
+    /// The format to write [default: cwt for a .cwt file, accelsim for a folder]
+    #[arg(long, value_enum)]
+    pub(crate) to: Option<TraceFormat>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum TraceFormat {
+    /// One compressed file that keeps control bits
+    Cwt,
+    /// Accel-Sim's text files with their kernel list
+    Accelsim,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp config import gpgpusim.config trace.config --out my-gpu.toml\n  cyclewarp config import profile.ncu-rep"
+)]
+pub(crate) struct ImportArgs {
+    /// Accel-Sim's config files, or one Nsight Compute report (.ncu-rep)
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Write the config to this file
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    pub(crate) out: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct ExamplesArgs {
+    /// The example whose launch file to print
+    pub(crate) name: Option<String>,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  cyclewarp config show h100-sxm --set l2.size=25MiB")]
+pub(crate) struct ShowArgs {
+    /// A preset or a config file
+    #[arg(value_name = "NAME|FILE")]
+    pub(crate) gpu: String,
+    /// Override one config value; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}

@@ -1,0 +1,203 @@
+//! The options of the commands that simulate: `run`, `exec` and `compare`.
+
+use std::ffi::OsString;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use cyclewarp_isa::Dim3;
+use cyclewarp_sim::Cycle;
+
+use super::{InputArgs, Outputs, Threads};
+use crate::selection::Selection;
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp run example:sgemm --gpu rtx-4090\n  cyclewarp run example:sgemm --explain --html sgemm.html\n  cyclewarp run traces --gpu a100-80gb --set l2.size=20MiB --json result.json"
+)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    pub(crate) input: InputArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    /// Compute only what timing needs; buffers are neither saved nor checked
+    #[arg(long)]
+    pub(crate) no_results: bool,
+    /// Keep finished launches in this file, and go on after those that it has
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "cyclewarp.resume", conflicts_with = "timeline")]
+    pub(crate) resume: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+    #[command(flatten)]
+    pub(crate) explain: ExplainArgs,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp exec --gpu h100-sxm -- ./app 1024\n  cyclewarp exec --record app.cwt --html app.html -- ./app"
+)]
+pub(crate) struct ExecArgs {
+    /// A program linked with `nvcc --cudart shared`, or a script that starts one, with its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    pub(crate) command: Vec<OsString>,
+    /// A preset or a config file [default: a preset of the program's architecture]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) gpu: Option<String>,
+    /// Time only these launches, as for `run`; the others are executed and take no time
+    #[arg(long, value_name = "SPEC")]
+    pub(crate) kernel: Option<Selection>,
+    /// Save the timed launches as a .cwt trace
+    #[arg(long, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
+    /// Report cycles whatever status the program exits with
+    #[arg(long)]
+    pub(crate) any_status: bool,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+    #[command(flatten)]
+    pub(crate) explain: ExplainArgs,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp compare example:sgemm --gpu ampere --gpu hopper\n  cyclewarp compare example:sgemm --with sm.register_cache.policy=none\n  cyclewarp compare before.json after.json"
+)]
+pub(crate) struct CompareArgs {
+    /// An input as for `run`, or two or more of its JSON results
+    #[arg(required = true, value_name = "INPUT|RESULT")]
+    pub(crate) inputs: Vec<PathBuf>,
+    /// A preset or a config file; repeatable. The first is the baseline
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) gpu: Vec<String>,
+    /// Add a column: the first GPU with this value; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) with: Vec<String>,
+    /// Only these launches, as for `run`
+    #[arg(long, value_name = "SPEC")]
+    pub(crate) kernel: Option<Selection>,
+    /// Give a text trace the true control bits of this listing, cubin, fatbin or executable
+    #[arg(long, value_name = "FILE")]
+    pub(crate) sass: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+}
+
+/// How launches are simulated.
+#[derive(Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub(crate) struct ModelArgs {
+    /// Override one config value, such as l2.size=12MiB; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    /// What L2 holds when each kernel starts; short for --set launch.start=...
+    #[arg(long, value_parser = ["cold", "warm"])]
+    pub(crate) start: Option<String>,
+    /// What keeps dependent instructions apart [default: the input's control bits, or else inferred ones]
+    #[arg(long, value_enum)]
+    pub(crate) dependences: Option<DependenceMode>,
+    /// Simulate a part of each big launch and estimate the rest
+    #[arg(long)]
+    pub(crate) sample: bool,
+    /// Let launches of different streams run at the same time
+    #[arg(long, conflicts_with = "sample")]
+    pub(crate) overlap: bool,
+    /// Stop after this many cycles in all, and mark the result as partial
+    #[arg(long, value_name = "N", conflicts_with_all = ["sample", "overlap"])]
+    pub(crate) max_cycles: Option<NonZeroU64>,
+    /// Exchange messages between components at least every N cycles; never changes a result
+    #[arg(long, value_name = "N", help_heading = "Checking the model")]
+    pub(crate) window: Option<NonZeroU32>,
+    /// Simulate idle cycles too; never changes a result
+    #[arg(long, help_heading = "Checking the model")]
+    pub(crate) no_sleep: bool,
+}
+
+impl ModelArgs {
+    /// All that the options say about the config.
+    pub(crate) fn overrides(&self) -> Vec<String> {
+        let start = self.start.iter().map(|start| format!("launch.start={start}"));
+        let dependences = self.dependences.map(|mode| match mode {
+            DependenceMode::Scoreboard => "sm.dependences=scoreboard".into(),
+            _ => "sm.dependences=control-bits".into(),
+        });
+        self.set.iter().cloned().chain(start).chain(dependences).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum DependenceMode {
+    /// The input's own control bits; an input without them is refused
+    ControlBits,
+    /// Control bits worked out from registers and control flow
+    Inferred,
+    /// A hardware scoreboard instead of control bits
+    Scoreboard,
+}
+
+/// Probes follow one whole launch at a time.
+const UNPROBED: [&str; 2] = ["sample", "overlap"];
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Why it is slow")]
+pub(crate) struct ExplainArgs {
+    /// Give each launch a verdict, and in JSON the counts of each instruction
+    #[arg(long, conflicts_with_all = UNPROBED)]
+    pub(crate) explain: bool,
+    /// Write one HTML page with verdicts, figures and annotated listings
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// Write a trace for ui.perfetto.dev
+    #[arg(long, value_name = "FILE", conflicts_with_all = UNPROBED)]
+    pub(crate) timeline: Option<PathBuf>,
+    /// Print the pipeline of one SM as a diagram
+    #[arg(long, conflicts_with_all = UNPROBED)]
+    pub(crate) pipeview: bool,
+    /// The SM whose pipeline is shown
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(crate) sm: u16,
+    /// The cycles of each launch in which it is shown [default: its first hundred]
+    #[arg(long, value_name = "FROM..TO", value_parser = cycles)]
+    pub(crate) cycles: Option<Range<Cycle>>,
+    /// Find the critical path of a block [default: the first]
+    #[arg(long, value_name = "X[,Y[,Z]]", num_args = 0..=1, default_missing_value = "0", value_parser = block, conflicts_with_all = UNPROBED)]
+    pub(crate) critical_path: Option<Dim3>,
+    /// Run again with one limit lifted at a time, and rank the gains
+    #[arg(long, conflicts_with = "max_cycles")]
+    pub(crate) what_if: bool,
+}
+
+impl ExplainArgs {
+    pub(crate) fn files(&self) -> [&Option<PathBuf>; 2] {
+        [&self.html, &self.timeline]
+    }
+}
+
+fn cycles(text: &str) -> Result<Range<Cycle>, &'static str> {
+    let ends = text.split_once("..").or_else(|| text.split_once(['-', ':']));
+    let range =
+        ends.and_then(|(from, to)| Some(Cycle(from.parse().ok()?)..Cycle(to.parse().ok()?)));
+    range.filter(|range| !range.is_empty()).ok_or("expected two rising numbers, as in 3000..3100")
+}
+
+fn block(text: &str) -> Result<Dim3, &'static str> {
+    match text
+        .split(',')
+        .map(|part| part.trim().parse())
+        .collect::<Result<Vec<u32>, _>>()
+        .as_deref()
+    {
+        Ok(&[x]) => Ok(Dim3 { x, y: 0, z: 0 }),
+        Ok(&[x, y]) => Ok(Dim3 { x, y, z: 0 }),
+        Ok(&[x, y, z]) => Ok(Dim3 { x, y, z }),
+        _ => Err("expected a block's index, as in 3 or 3,1,0"),
+    }
+}

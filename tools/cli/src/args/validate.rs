@@ -1,0 +1,57 @@
+//! The options of `validate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Outputs, Threads};
+
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  cyclewarp validate --only 'gb-latency*'\n  cyclewarp validate --corpus reports --download --sample --html accuracy.html"
+)]
+pub(crate) struct ValidateArgs {
+    /// Replay whole launches, whose Nsight Compute reports lie under this folder, instead of the microbenchmarks
+    #[arg(long, value_name = "DIR")]
+    pub(crate) corpus: Option<PathBuf>,
+    /// First download the reports that the corpus lacks, from GitHub or from this mirror of it
+    #[arg(long, value_name = "MIRROR", requires = "corpus", require_equals = true)]
+    pub(crate) download: Option<Option<String>>,
+    /// The list of launches with their arguments [default: the built-in one]
+    #[arg(long, value_name = "MANIFEST", requires = "corpus")]
+    pub(crate) cases: Option<PathBuf>,
+    /// Only these cases: ids, their beginnings up to a slash, or patterns
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
+    /// Simulate no time, and compare instruction, sector and wavefront counts instead
+    #[arg(long, requires = "corpus")]
+    pub(crate) counts: bool,
+    /// Simulate a part of each big launch and estimate the rest
+    #[arg(long, conflicts_with = "counts")]
+    pub(crate) sample: bool,
+    /// Simulate these launches in full even so: ids or patterns
+    #[arg(long, value_name = "ID,...", value_delimiter = ',', requires = "sample")]
+    pub(crate) full: Vec<String>,
+    /// Run nothing, and write each case to this folder as ID.toml and ID.gpu.toml, for `run`
+    #[arg(long, value_name = "DIR", requires = "corpus", conflicts_with_all = ["counts", "sample", "limit", "set", "json", "csv", "html", "svg"])]
+    pub(crate) export: Option<PathBuf>,
+    /// Skip a launch once it takes more warp instructions than this [default: one billion]
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<u64>,
+    /// Override one value of every case's config; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    /// Replace the compiler's control bits by inferred ones
+    #[arg(long, requires = "corpus")]
+    pub(crate) infer: bool,
+    #[command(flatten)]
+    pub(crate) threads: Threads,
+    #[command(flatten)]
+    pub(crate) outputs: Outputs,
+    /// Write the report as one HTML page, with figures
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// Write its plot of simulated against measured figures
+    #[arg(long, value_name = "FILE", conflicts_with = "counts")]
+    pub(crate) svg: Option<PathBuf>,
+}

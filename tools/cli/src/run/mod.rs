@@ -1,0 +1,70 @@
+//! `run`, and the parts that other commands simulate with.
+
+mod checkpoint;
+mod feed;
+mod simulator;
+mod warnings;
+mod what_if;
+mod why;
+
+use anyhow::Result;
+
+use crate::Interrupted;
+use crate::args::RunArgs;
+use crate::input::Opened;
+use crate::progress::Progress;
+use checkpoint::Checkpoints;
+
+pub(crate) use feed::{Feed, plain_run};
+pub(crate) use simulator::{Job, Simulator};
+pub(crate) use what_if::{Gain, what_if};
+pub(crate) use why::{Details, Why};
+
+/// A recorded launch with fewer steps than this is simulated sooner than it is read again to be surveyed.
+pub(crate) const WORTH_SAMPLING: u64 = 4_000_000;
+
+pub(crate) fn run(args: &RunArgs, quiet: bool) -> Result<()> {
+    let RunArgs { model, explain, outputs, .. } = args;
+    let input = Opened::for_model(&args.input, model)?;
+    let [html, timeline] = explain.files();
+    outputs.check_with(&[html, timeline, &args.resume], input.files())?;
+
+    let progress = Progress::new(input.numbers.len(), quiet);
+    let (simulator, outcome) = args
+        .input
+        .threads
+        .pool()?
+        .install(|| {
+            let mut checkpoints = args
+                .resume
+                .as_deref()
+                .map(|path| Checkpoints::open(path, args, &input))
+                .transpose()?;
+            let done = checkpoints.as_ref().map_or(0, Checkpoints::launches);
+            let feed = Feed::start(&input, done, !model.sample && !args.no_results)?;
+            let mut simulator =
+                Simulator::new(feed.config()?, model, &input.stop).showing(progress);
+            simulator.explain(explain, outputs.prints_text(&explain.files()))?;
+            checkpoints.iter_mut().try_for_each(|own| own.restore(&mut simulator))?;
+            let outcome = feed.into(&mut simulator, &mut |simulator| {
+                checkpoints.iter_mut().try_for_each(|own| own.keep(simulator))
+            });
+            let outcome = outcome.and_then(|()| {
+                simulator.stop_showing();
+                if explain.what_if {
+                    simulator.report.gains = what_if(&input, &simulator.report, quiet)?;
+                }
+                Ok(checkpoints)
+            });
+            anyhow::Ok((simulator, outcome.map_err(|error| input.or_interrupted(error))))
+        })
+        .map_err(|error| input.or_interrupted(error))?;
+
+    let mut report = simulator.into_report(&args.input.input, &args.input.threads);
+    if !report.kernels.is_empty() || outcome.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
+        report.error = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        let files = report.files(explain);
+        outputs.write_with(&report, &files)?;
+    }
+    outcome?.map_or(Ok(()), Checkpoints::remove)
+}
