@@ -6,10 +6,14 @@ use std::sync::atomic::AtomicBool;
 
 use cyclewarp_isa::{Kernel, Listing};
 
+use crate::accelsim::protobuf;
+use crate::compression::read_whole;
 use crate::cwt::StoredLaunch;
 use crate::lines::Lines;
 use crate::script::Script;
 use crate::{TraceError, accelsim, cwt, infer_control_bits};
+
+const LONGEST_SCRIPT: u64 = 64 << 20;
 
 /// What a program asked of the GPU, in order.
 #[derive(Debug)]
@@ -49,6 +53,7 @@ enum Source {
     Missing(TraceError),
     Script(Arc<Script>),
     Stored(StoredLaunch),
+    Protobuf(Box<protobuf::Recorded>),
 }
 
 /// How to read a launch.
@@ -91,7 +96,7 @@ impl Loaded {
 }
 
 impl Input {
-    /// Opens a trace folder, a kernel list, a kernel file, a `.cwt` file or a `.sass` script.
+    /// Opens a trace folder, a kernel list, a kernel file, a `dynamic_trace.pb`, a `.cwt` file or a `.sass` script.
     pub fn open(path: &Path) -> Result<Self, TraceError> {
         if path.is_dir() {
             return accelsim::open_folder(path);
@@ -124,7 +129,15 @@ impl Input {
 
     /// Every file that it is made of.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.index.as_deref().into_iter().chain(self.launches().filter_map(LaunchInput::path))
+        let parts = self.launches().filter_map(|launch| match &launch.0 {
+            Source::Protobuf(own) => Some(own.files()),
+            _ => None,
+        });
+        self.index
+            .as_deref()
+            .into_iter()
+            .chain(self.launches().filter_map(LaunchInput::path))
+            .chain(parts.flatten())
     }
 
     pub(crate) fn of(commands: Vec<Command>) -> Self {
@@ -133,14 +146,21 @@ impl Input {
 
     fn open_file(path: &Path) -> Result<Self, TraceError> {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sass")) {
-            let text = std::fs::read_to_string(path)
-                .map_err(|error| TraceError::unreadable(path, &error))?;
+            let text = String::from_utf8(read_whole(path, LONGEST_SCRIPT)?)
+                .ok()
+                .filter(|text| !text.contains('\0'));
+            let text = text.ok_or_else(|| {
+                TraceError::in_file(path, "this is not UTF-8 text; save it as UTF-8")
+            })?;
             return Self::from_script(path, &text);
         }
         if !path.is_file() {
             let message =
                 "this is a pipe or a device, and a trace is read twice; save it as a file";
             return Err(TraceError::in_file(path, message));
+        }
+        if path.extension().is_some_and(|extension| extension == "pb") {
+            return protobuf::open(path);
         }
         if cwt::is_cwt(path) {
             return cwt::open(path);
@@ -165,6 +185,10 @@ impl LaunchInput {
         Self(Source::Stored(launch))
     }
 
+    pub(crate) fn protobuf(launch: protobuf::Recorded) -> Self {
+        Self(Source::Protobuf(Box::new(launch)))
+    }
+
     pub(crate) fn missing(error: TraceError) -> Self {
         Self(Source::Missing(error))
     }
@@ -174,6 +198,7 @@ impl LaunchInput {
         match &self.0 {
             Source::Text(path) => Some(path),
             Source::Stored(launch) => Some(launch.path()),
+            Source::Protobuf(launch) => Some(&launch.folder),
             Source::Missing(_) | Source::Script(_) => None,
         }
     }
@@ -185,6 +210,7 @@ impl LaunchInput {
             Source::Missing(error) => Err(error.clone()),
             Source::Script(script) => Ok(script.launch.name.clone()),
             Source::Stored(launch) => Ok(launch.name.clone()),
+            Source::Protobuf(launch) => Ok(launch.launch.name.clone()),
         }
     }
 
@@ -195,6 +221,7 @@ impl LaunchInput {
             Source::Missing(error) => return Err(error.clone()),
             Source::Script(script) => Loaded { kernel: script.kernel(), warnings: Vec::new() },
             Source::Stored(launch) => launch.load(options)?,
+            Source::Protobuf(launch) => launch.load(options)?,
         };
         if options.always_infer {
             infer_control_bits(&mut loaded.kernel);

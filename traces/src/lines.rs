@@ -30,7 +30,15 @@ impl Lines {
     /// Opens a plain, xz, gzip or zstd file, whatever its name says. Reading fails once `stop` is set.
     pub(crate) fn open(path: &Path, stop: Option<Arc<AtomicBool>>) -> Result<Self, TraceError> {
         let reader = decompressed(path).map_err(|error| TraceError::unreadable(path, &error))?;
-        Ok(Self {
+        Ok(Self::of(path, reader, stop))
+    }
+
+    pub(crate) fn of(
+        path: &Path,
+        reader: Box<dyn Read + Send>,
+        stop: Option<Arc<AtomicBool>>,
+    ) -> Self {
+        Self {
             path: path.into(),
             reader,
             buffer: vec![0; BUFFER_BYTES],
@@ -39,7 +47,7 @@ impl Lines {
             number: 0,
             at_end: false,
             stop,
-        })
+        }
     }
 
     /// Moves to the next line. False at the end of the file.

@@ -125,7 +125,7 @@ fn listing_of(kernel: &Value) -> Listing {
 
 #[test]
 #[ignore = "needs the shared data"]
-fn a_text_twin_joined_with_its_code_has_the_control_bits_of_the_other_twin() {
+fn a_text_twin_joined_with_its_code_has_the_control_bits_and_the_result_of_the_other_twin() {
     for name in ["vecadd", "sgemm"] {
         let folder = tempfile::tempdir().unwrap();
         let archive = File::open(data(&format!("sm86-twins/{name}.tar.xz"))).unwrap();
@@ -144,5 +144,14 @@ fn a_text_twin_joined_with_its_code_has_the_control_bits_of_the_other_twin() {
             assert_eq!(bits["stall_count"], control.stall, "{instruction}");
             assert_eq!(bits["id_new_write_barrier"], control.write.map_or(7, |own| own.index()));
         }
+
+        let own = load_with(&twins.join("pb"), &LoadOptions::default()).unwrap();
+        assert_eq!((own.kernel.program.control, own.warnings), (ControlOrigin::Given, Vec::new()));
+        let config = cyclewarp_configs::Resolved::load("rtx-a6000", &[""; 0]).unwrap();
+        let [text, protobuf] = [kernel, own.kernel].map(|kernel| {
+            let mut gpu = cyclewarp_sim::Gpu::new(&config, Default::default());
+            gpu.run(kernel, &mut |_| std::ops::ControlFlow::Continue(())).unwrap()
+        });
+        assert_eq!(text, protobuf, "{name}");
     }
 }

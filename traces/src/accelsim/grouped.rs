@@ -58,7 +58,7 @@ impl Body<'_, '_> {
             self.read_warp(&mut tracks[index])?;
         }
         let warps = &mut tracks[..(u32::BITS - warps_seen.leading_zeros()) as usize];
-        self.recorder.add_block(rank, warps).map_err(|error| no_room(self.lines, &error))
+        self.recorder.add_block(rank, warps).map_err(|error| no_room(self.lines.path(), &error))
     }
 
     /// Reads up to a line `warp = N`. None at the end of the block.
@@ -94,7 +94,7 @@ impl Body<'_, '_> {
         let mut read = 0;
         loop {
             let repeats = self.read_repeats(length - read, track);
-            read += repeats.map_err(|error| no_room(self.lines, &error))?;
+            read += repeats.map_err(|error| no_room(self.lines.path(), &error))?;
             if read == length {
                 break;
             }
@@ -109,9 +109,11 @@ impl Body<'_, '_> {
             let line =
                 self.decoder.decode(lines, self.warp.last).map_err(|why| lines.error(why))?;
             let recorded = line.map(|line| self.recorder.record(&line, &mut self.warp, track));
-            recorded.transpose().map_err(|error| no_room(lines, &error))?;
+            recorded.transpose().map_err(|error| no_room(lines.path(), &error))?;
         }
-        self.recorder.flush(&mut self.warp, track).map_err(|error| no_room(self.lines, &error))
+        self.recorder
+            .flush(&mut self.warp, track)
+            .map_err(|error| no_room(self.lines.path(), &error))
     }
 
     /// The hot loop: records up to `most` lines while each is the expected one, and counts them.

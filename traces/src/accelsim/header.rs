@@ -9,13 +9,13 @@ use crate::lines::Lines;
 
 const MAX_REGISTERS: u32 = 255;
 const TRACER_VERSIONS: [&[u8]; 6] = [b"1.2", b"2", b"3", b"4", b"5", b"6"];
-const BINARY_BODY: &str = "the body is not text; if this is a `.tracez` file, which cannot be read, \
-    name the tracer's raw `.trace` files or group them as `.traceg`";
 
 pub(super) struct Header {
     pub(super) launch: Launch,
     /// None where the tracer wrote version 0, as it does when it cannot query the kernel.
     pub(super) arch: Option<Arch>,
+    /// Whether a zero byte ends it, as in a `.tracez` file.
+    pub(super) is_packed: bool,
 }
 
 impl Header {
@@ -25,9 +25,12 @@ impl Header {
         while lines.advance()? {
             match lines.text() {
                 b"#BEGIN_TB" => break,
+                text if text.contains(&0) => {
+                    fields.is_packed = true;
+                    break;
+                }
                 [b'#', ..] => {}
                 [b'-', line @ ..] => fields.read(line).map_err(|why| lines.error(why))?,
-                [0, ..] => return Err(lines.error(BINARY_BODY)),
                 _ => break,
             }
         }
@@ -80,6 +83,7 @@ struct Fields {
     registers: Option<u32>,
     arch: Option<Option<Arch>>,
     stream: u64,
+    is_packed: bool,
     shared_window: Option<u64>,
     local_window: Option<u64>,
 }
@@ -137,6 +141,10 @@ impl Fields {
         launch.stream = self.stream;
         launch.shared_window = self.shared_window;
         launch.local_window = self.local_window;
-        Ok(Header { launch, arch: self.arch.ok_or_else(|| missing("binary version"))? })
+        Ok(Header {
+            is_packed: self.is_packed,
+            launch,
+            arch: self.arch.ok_or_else(|| missing("binary version"))?,
+        })
     }
 }

@@ -83,7 +83,7 @@ pub(super) fn copy(element_bytes: u32, text: &[u8]) -> Result<AsyncOp, String> {
         return Err(format!("a copy cannot have {listed} bytes; is the line damaged?"));
     }
     // Whether `bytes` includes those out of bounds shows in the list.
-    copy.bytes = if listed == bytes.into() { bytes + outside } else { bytes };
+    copy.bytes = if listed == u64::from(bytes) { bytes + outside } else { bytes };
     let adjoin = |a: &u64, b: &u64| a.wrapping_add(element_bytes.into()) == *b;
     for row in addresses.chunk_by(adjoin).filter(|_| element_bytes > 0) {
         let row = Rows::one(row[0], row.len() as u32 * element_bytes);

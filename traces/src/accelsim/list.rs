@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::protobuf;
 use super::tokens::{decimal, hex};
 use crate::error::excerpt;
 use crate::lines::Lines;
@@ -14,7 +15,12 @@ pub(crate) fn find_compressed(path: &Path) -> Option<PathBuf> {
     let name = without_compression(path.file_name()?.to_str()?);
     let others =
         [""].iter().chain(&COMPRESSED).map(|end| path.with_file_name(format!("{name}{end}")));
-    [path.to_owned()].into_iter().chain(others).find(|path| path.is_file())
+    let packed = path.with_file_name(name).with_extension("tracez");
+    [path.to_owned()]
+        .into_iter()
+        .chain(others)
+        .chain(name.ends_with(".traceg").then_some(packed))
+        .find(|path| path.is_file())
 }
 
 fn without_compression(name: &str) -> &str {
@@ -29,6 +35,11 @@ pub(crate) fn open_folder(folder: &Path) -> Result<Input, TraceError> {
         entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
     names.sort();
 
+    if names.iter().any(|name| name == protobuf::INDEX)
+        && !names.iter().any(|name| name.starts_with("kernelslist"))
+    {
+        return protobuf::open(&folder.join(protobuf::INDEX));
+    }
     let is_grouped = |name: &str| without_compression(name).ends_with(".g");
     let mut lists: Vec<_> = names.iter().filter(|name| name.starts_with("kernelslist")).collect();
     if lists.iter().any(|name| is_grouped(name)) {
@@ -60,7 +71,7 @@ pub(crate) fn open_folder(folder: &Path) -> Result<Input, TraceError> {
         inner if inner.is_dir() && !inner.is_symlink() => open_folder(&inner),
         _ => Err(TraceError::in_file(
             folder,
-            "found no kernelslist.g and no kernel-N.traceg here; name the folder that holds them",
+            "found no kernelslist.g, kernel-N.traceg or dynamic_trace.pb here; name the folder that holds them",
         )),
     }
 }
@@ -69,7 +80,7 @@ pub(crate) fn open_folder(folder: &Path) -> Result<Input, TraceError> {
 fn kernel_key(name: &str) -> Option<(u64, &str, bool)> {
     let (stem, extension) = without_compression(name).rsplit_once('.')?;
     let id = stem.strip_prefix("kernel-")?.split('-').next()?.parse().ok()?;
-    ["traceg", "trace"].contains(&extension).then_some((id, stem, extension == "trace"))
+    ["traceg", "tracez", "trace"].contains(&extension).then_some((id, stem, extension == "trace"))
 }
 
 pub(crate) fn read_list(path: &Path) -> Result<Input, TraceError> {
@@ -117,7 +128,7 @@ pub(crate) fn read_list(path: &Path) -> Result<Input, TraceError> {
     Ok(input)
 }
 
-fn host_copy(fields: &[u8]) -> Option<Command> {
+pub(super) fn host_copy(fields: &[u8]) -> Option<Command> {
     let fields: Vec<_> = fields.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).collect();
     let [b"", address, bytes] = fields[..] else { return None };
     Some(Command::HostCopy { address: hex(address)?, bytes: decimal(bytes)?.try_into().ok()? })

@@ -1,4 +1,5 @@
-//! Accel-Sim's text traces, tracer versions 1.2 to 6. `docs/inputs.md` describes the format.
+//! Accel-Sim's text traces, tracer versions 1.2 to 6, and the binary forms that grew from them.
+//! `docs/inputs.md` describes the formats.
 
 mod addresses;
 mod code;
@@ -13,10 +14,12 @@ mod line_writer;
 mod list;
 mod operands;
 mod polls;
+pub(crate) mod protobuf;
 mod raw;
 mod recorder;
 mod repeat;
 mod tokens;
+mod tracez;
 
 use std::path::Path;
 
@@ -39,7 +42,14 @@ pub(crate) fn read_name(path: &Path) -> Result<String, TraceError> {
 /// Parses a kernel file into the chunk store, then joins or infers its control bits.
 pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, TraceError> {
     let mut lines = Lines::open(path, options.stop.clone())?;
-    let header = Header::read(&mut lines)?;
+    let mut header = Header::read(&mut lines)?;
+    if header.is_packed {
+        let unpacker = tracez::Unpacker::open(path).map_err(|error| {
+            lines.error(format!("the body is not text, and {error}; copy or trace it again"))
+        })?;
+        lines = Lines::of(path, Box::new(unpacker), options.stop.clone());
+        header = Header::read(&mut lines)?;
+    }
     let mut warnings = Vec::new();
     let refused = |why| TraceError::in_file(path, why);
     let true_code = TrueCode::find(options, &header.launch.name, header.arch, &mut warnings);
@@ -63,14 +73,7 @@ pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, 
     launch
         .set_cluster(recorder.cluster)
         .map_err(|why| refused(format!("{why}; are blocks missing?")))?;
-    let idle_blocks = launch.grid.volume() - recorder.busy_blocks;
-    if idle_blocks > 0 {
-        warnings.push(format!(
-            "{idle_blocks} of its {} blocks are empty or missing, and only the others are simulated; \
-             if the file was cut off, trace it again",
-            launch.grid.volume()
-        ));
-    }
+    warnings.extend(recorder.idle_warning(&launch));
 
     let mut program = Program::new(arch, code.instructions);
     if let Some(true_code) = true_code {
@@ -80,6 +83,6 @@ pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, 
         infer::control_bits(&mut program, &code.flow);
         program.instructions.iter_mut().for_each(spelling::respell);
     }
-    let kernel = recorder.into_kernel(launch, program).map_err(|error| no_room(&lines, &error))?;
+    let kernel = recorder.into_kernel(launch, program).map_err(|error| no_room(path, &error))?;
     Ok(Loaded::new(path, kernel, warnings))
 }

@@ -55,7 +55,7 @@ pub(super) fn read(
                     "expected the second line of this warp's LDGSTS; trace the kernel again";
                 return Err(lines.error(message));
             }
-            warp.record(&line, recorder).map_err(|error| no_room(lines, &error))?;
+            warp.record(&line, recorder).map_err(|error| no_room(lines.path(), &error))?;
         }
         lines.advance()?;
     }
@@ -70,7 +70,7 @@ pub(super) fn read(
             )));
         }
         let mut tracks: Vec<_> = warps.into_iter().map(|warp| warp.track).collect();
-        recorder.add_block(rank, &mut tracks).map_err(|error| no_room(lines, &error))?;
+        recorder.add_block(rank, &mut tracks).map_err(|error| no_room(lines.path(), &error))?;
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
-//! Collects decoded lines into each warp's chunks, for both kinds of kernel file.
+//! Collects decoded lines into each warp's chunks, for every kind of kernel file.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use cyclewarp_isa::{Chunk, Dim3, Kernel, Launch, Program, Step};
@@ -10,7 +11,6 @@ use cyclewarp_isa::{Chunk, Dim3, Kernel, Launch, Program, Step};
 use super::decoder::Line;
 use super::polls::Poll;
 use crate::TraceError;
-use crate::lines::Lines;
 use crate::store::{Arena, Packer, RecordSink, Replay, Span, Track, Wire};
 
 /// Consecutive blocks share a page up to this size, which keeps the list of pages short.
@@ -124,6 +124,14 @@ impl Recorder {
         self.packer.add_block(rank, warps, &mut self.open_page)
     }
 
+    pub(super) fn idle_warning(&self, launch: &Launch) -> Option<String> {
+        let (all, idle) = (launch.grid.volume(), launch.grid.volume() - self.busy_blocks);
+        (idle > 0).then(|| format!(
+            "{idle} of its {all} blocks are empty or missing, and only the others are simulated; \
+             if the file was cut off, trace it again"
+        ))
+    }
+
     fn end_page(&mut self) -> io::Result<()> {
         if !self.open_page.is_empty() {
             let span = self.packer.sink.append(&self.open_page)?;
@@ -145,13 +153,13 @@ impl Recorder {
 }
 
 #[cold]
-pub(super) fn no_room(lines: &Lines, error: &io::Error) -> TraceError {
+pub(super) fn no_room(path: &Path, error: &io::Error) -> TraceError {
     let folder = std::env::temp_dir();
     let message = format!(
         "cannot keep the kernel's steps in {}: {error}; set TMPDIR to a folder with room",
         folder.display()
     );
-    TraceError::in_file(lines.path(), message)
+    TraceError::in_file(path, message)
 }
 
 /// The rank of a block, or what is wrong with its position.

@@ -9,6 +9,8 @@ mod inference;
 mod join;
 mod model;
 mod properties;
+mod protobuf;
 mod scripts;
 mod support;
+mod tracez;
 mod versions;
