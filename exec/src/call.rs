@@ -101,6 +101,8 @@ pub struct Options {
     pub clock_readings: Option<Arc<ClockReadings>>,
     /// Whether a run gathers what `printf` prints.
     pub prints: bool,
+    /// Whether steps log their warnings. A caller that also runs the launch has them in its summary.
+    pub logs: bool,
 }
 
 impl Default for Options {
@@ -114,6 +116,7 @@ impl Default for Options {
             stop: None,
             clock_readings: None,
             prints: false,
+            logs: true,
         }
     }
 }

@@ -48,7 +48,6 @@ pub(crate) struct Plan {
     pub(crate) sms: u32,
     pub(crate) resident_clusters: usize,
     pub(crate) instruction_limit: u64,
-    pub(crate) purpose: Purpose,
     pub(crate) slice: Slice,
     /// One for each instruction, and one for the end.
     strides: Vec<Stride>,
@@ -57,6 +56,7 @@ pub(crate) struct Plan {
     /// Where the launch first went a little outside a buffer.
     pub(crate) stray: OnceLock<String>,
     pub(crate) clock_readings: Option<Arc<ClockReadings>>,
+    pub(crate) logs: bool,
     /// None unless its output is wanted.
     pub(crate) printed: Option<Mutex<Vec<Printed>>>,
 }
@@ -107,13 +107,13 @@ impl Plan {
                 .max(1) as usize,
             instruction_limit: options.instruction_limit,
             stray: OnceLock::new(),
+            logs: options.logs && purpose == Purpose::Steps,
             clock_readings: options.clock_readings.clone(),
             printed: (options.prints && purpose == Purpose::Results).then(Mutex::default),
             code,
             launch,
             memory,
             banks,
-            purpose,
             slice,
             strides,
             actions,

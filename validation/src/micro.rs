@@ -1,59 +1,93 @@
-//! Runs the built-in microbenchmarks.
+//! Runs microbenchmarks against the built-in figures, or against those of the measuring kit.
 
+use std::io::Read;
+use std::path::Path;
+
+use cyclewarp_configs::Resolved;
 use cyclewarp_micro::{NoResult, Point, points};
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
 use crate::{Curve, Options, Outcome, Status, Validation, ValidationError};
 
-/// Some of the built-in microbenchmarks.
+const LONGEST_FILE: u64 = 16 << 20;
+
+/// Figures to compare with.
 #[derive(Clone, Debug)]
-pub struct Microbenchmarks(Vec<&'static Point>);
+pub struct Microbenchmarks {
+    points: Vec<Point>,
+    /// Otherwise each runs on the preset of its card.
+    gpu: Option<String>,
+}
 
 impl Microbenchmarks {
-    /// Those that any of these name, or all if there are none. A name is an id, the part of one up to
+    /// The built-in ones that any of these name, or all if there are none. A name is an id, the part of one up to
     /// a slash, or a pattern with `*`.
     pub fn only(names: &[impl AsRef<str>]) -> Result<Self, ValidationError> {
+        Self::among(points(), names)
+    }
+
+    /// The same of a file that the measuring kit wrote, to be simulated on this preset or config.
+    pub fn measured(
+        file: &Path,
+        gpu: &str,
+        names: &[impl AsRef<str>],
+    ) -> Result<Self, ValidationError> {
+        let config =
+            Resolved::load(gpu, &[""; 0]).map_err(|error| ValidationError(error.to_string()))?;
+        let mut text = String::new();
+        let read = std::fs::File::open(file)
+            .and_then(|own| own.take(LONGEST_FILE).read_to_string(&mut text));
+        read.map_err(|error| ValidationError::new(file.display(), error))?;
+        let mut points = cyclewarp_micro::kit::read(&text).map_err(|(line, why)| {
+            ValidationError::new(format!("{}:{line}", file.display()), why)
+        })?;
+        points
+            .iter_mut()
+            .for_each(|point| point.generation = config.config().architecture.generation());
+        Ok(Self { gpu: Some(gpu.into()), ..Self::among(&points, names)? })
+    }
+
+    fn among(points: &[Point], names: &[impl AsRef<str>]) -> Result<Self, ValidationError> {
         let names = || names.iter().map(|name| name.as_ref().trim());
         let is_named = |point: &Point, name: &str| {
             point.id.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))
                 || WildMatch::new(name).matches(&point.id)
         };
-        if let Some(name) = names().find(|name| !points().iter().any(|point| is_named(point, name)))
-        {
-            let example = &points()[0].id;
+        if let Some(name) = names().find(|name| !points.iter().any(|point| is_named(point, name))) {
+            let example = &points[0].id;
             return Err(ValidationError(format!(
                 "there is no microbenchmark `{name}`; their ids are like `{example}`, and launches need `--corpus`"
             )));
         }
         let is_chosen =
             |point: &&Point| names().next().is_none() || names().any(|name| is_named(point, name));
-        Ok(Self(points().iter().filter(is_chosen).collect()))
+        Ok(Self { points: points.iter().filter(is_chosen).cloned().collect(), gpu: None })
     }
 
     /// Their ids, in order.
     pub fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.iter().map(|point| point.id.as_str())
+        self.points.iter().map(|point| point.id.as_str())
     }
 
     /// Simulates them on the threads of the current rayon pool. `finished` is called as each one ends.
     pub fn validate(&self, options: &Options, finished: &(dyn Fn(&Outcome) + Sync)) -> Validation {
         let cases = self
-            .0
+            .points
             .par_iter()
             .with_max_len(1)
-            .map(|point| outcome(point, options))
+            .map(|point| outcome(point, self.gpu.as_deref(), options))
             .inspect(|own| finished(own));
         Validation { cases: cases.collect(), timed: true }
     }
 }
 
-fn outcome(point: &Point, options: &Options) -> Outcome {
+fn outcome(point: &Point, gpu: Option<&str>, options: &Options) -> Outcome {
     let started = std::time::Instant::now();
-    let result = if options.is_stopped() {
-        Err(NoResult::Interrupted)
-    } else {
-        point.simulate(&options.overrides, options.stop.clone())
+    let result = match gpu {
+        _ if options.is_stopped() => Err(NoResult::Interrupted),
+        Some(gpu) => point.simulate_on(gpu, &options.overrides, options.stop.clone()),
+        None => point.simulate(&options.overrides, options.stop.clone()),
     };
     let (status, reason) = match &result {
         Ok(_) => (Status::Ok, None),
@@ -63,7 +97,7 @@ fn outcome(point: &Point, options: &Options) -> Outcome {
     };
     Outcome {
         generation: Some(point.generation.into()),
-        gpu: point.preset.map(Into::into),
+        gpu: gpu.or(point.preset).map(Into::into),
         curve: Some(Curve {
             name: point.curve.clone(),
             axis: point.axis,

@@ -12,10 +12,13 @@ impl Validation {
         let mut page = Page::new("Accuracy of cyclewarp");
         let all: Vec<_> = self.cases.iter().collect();
         let are_points = all.iter().any(|case| case.curve.is_some());
-        page.text(format!("Cases: {}. Others took all measurements, on real GPUs.", self.tally()));
+        let is_from = |origin| all.iter().any(|case| case.id.starts_with(origin));
+        page.text(format!("Cases: {}.", self.tally()));
         page.text(match are_points {
-            true => "The presets were fitted on these microbenchmarks, so this is the error of that fit.",
-            false => "Solid launches are optimised builds of at least 10,000 cycles that repeat well. \
+            true if is_from("simulated/") => "These figures come from the measuring kit on a simulated GPU, and say nothing about accuracy.",
+            true if is_from("measured/") => "These figures come from the measuring kit.",
+            true => "Others took these measurements, on real GPUs. The presets were fitted on them, so this is the error of that fit.",
+            false => "Others took these measurements, on real GPUs. Solid launches are optimised builds of at least 10,000 cycles that repeat well. \
                       Those of the built-in manifest were used during development.",
         });
         if self.timed {
@@ -31,6 +34,9 @@ impl Validation {
         if are_points {
             add_points(&mut page, &all);
         } else {
+            self.about_top_stalls()
+                .into_iter()
+                .for_each(|text| _ = page.heading("Stalls").text(text));
             add_launches(&mut page, &all);
         }
         let not_run = all.iter().filter(|case| case.simulated.is_none());

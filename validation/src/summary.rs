@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use crate::score::{View, views};
-use crate::{Outcome, Score, Status};
+use crate::{Comparison, Outcome, Score, Status};
 
 /// The result of [`validate`](crate::validate).
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,11 @@ impl Validation {
             "statuses": self.statuses().into_iter().map(|(status, count)| (status.name(), count)).collect::<Value>(),
         });
         self.views().into_iter().for_each(|view| summary[view.key] = json!(view.table));
+        if let [(solid, solid_agree), (all @ 1.., agree)] =
+            [true, false].map(|own| self.top_stalls(own))
+        {
+            summary["top_stall"] = json!({ "cases": all, "agree": agree, "solid_cases": solid, "solid_agree": solid_agree });
+        }
         json!({ "cases": self.cases, "summary": summary })
     }
 
@@ -45,6 +50,25 @@ impl Validation {
 
     pub(crate) fn views(&self) -> Vec<View> {
         views(&self.cases, self.timed)
+    }
+
+    /// How many launches have stall data, and in how many the commonest reason is the hardware's.
+    fn top_stalls(&self, only_solid: bool) -> (usize, usize) {
+        let agrees = |case: &Outcome| {
+            let top = |share: fn(&Comparison) -> f64| {
+                let reasons = case.stalls.iter().filter(|own| own.name != "selected");
+                reasons.max_by(|a, b| share(a).total_cmp(&share(b))).map(|own| own.name)
+            };
+            Some(top(|own| own.measured)? == top(|own| own.simulated)?)
+        };
+        let all: Vec<_> =
+            self.cases.iter().filter(|case| case.solid || !only_solid).filter_map(agrees).collect();
+        (all.len(), all.iter().filter(|&&agrees| agrees).count())
+    }
+
+    pub(crate) fn about_top_stalls(&self) -> Option<String> {
+        let [(solid, solid_agree), (all, agree)] = [true, false].map(|own| self.top_stalls(own));
+        (all > 0).then(|| format!("The top stall reason is the hardware's in {agree} of the {all} launches with stall data, and in {solid_agree} of the {solid} solid ones."))
     }
 
     /// Such as `131 ok, 3 skipped`.
@@ -86,6 +110,6 @@ impl fmt::Display for Validation {
                 )?;
             }
         }
-        Ok(())
+        self.about_top_stalls().iter().try_for_each(|text| writeln!(f, "\n{text}"))
     }
 }

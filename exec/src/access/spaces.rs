@@ -5,7 +5,6 @@ use cyclewarp_isa::{SharedAddress, Space};
 use super::addresses::{Addresses, Span};
 use crate::bank::{STACK_BYTES, STACK_TOP, constant_at};
 use crate::memory::Memory;
-use crate::plan::Purpose;
 use crate::registers::{LANES, lanes_of};
 use crate::warp::Surroundings;
 
@@ -216,7 +215,7 @@ impl Memories<'_, '_> {
                 place()
             );
             // A run returns it in its summary, and a step source has no such end.
-            if plan.purpose == Purpose::Steps {
+            if plan.logs {
                 tracing::warn!("{warning}");
             }
             warning

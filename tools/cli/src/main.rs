@@ -10,6 +10,7 @@ mod exec;
 mod fingerprint;
 mod input;
 mod inspect;
+mod measure;
 mod output;
 mod progress;
 mod report;
@@ -67,6 +68,7 @@ fn perform(cli: &Cli) -> anyhow::Result<ExitCode> {
         Command::Inspect(args) => inspect::inspect(args, cli.quiet),
         Command::Convert(args) => convert::convert(args, cli.quiet),
         Command::Validate(args) => validate::validate(args, cli.quiet),
+        Command::Measure(args) => measure::measure(args, cli.quiet),
         Command::Sweep(args) => sweep::sweep(args, cli.quiet),
         Command::SweepJob(args) => sweep::job(args),
         Command::Config(ConfigCommand::Import(args)) => catalogue::import_config(args),

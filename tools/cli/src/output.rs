@@ -46,14 +46,7 @@ impl Outputs {
         }
         let files: Vec<_> = all.into_iter().filter(|path| !is_stdout(path)).collect();
         refuse_inputs(&files, inputs)?;
-        for path in files {
-            ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
-            if !is_special(path) {
-                beside(&resolved(path))
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-            }
-        }
-        Ok(())
+        files.into_iter().try_for_each(|path| check_writable(path))
     }
 
     pub(crate) fn write(&self, report: &impl Report) -> Result<()> {
@@ -91,6 +84,14 @@ impl Outputs {
         }
         others.iter().try_for_each(|(path, contents)| write_to(path, contents))
     }
+}
+
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder; name a file", path.display());
+    if !is_special(path) && !is_stdout(path) {
+        beside(&resolved(path)).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn refuse_inputs<'a>(

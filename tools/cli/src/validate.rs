@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use cyclewarp_validation::{Manifest, Microbenchmarks, Options, Outcome, Status, Validation};
+use cyclewarp_validation::{
+    Manifest, Microbenchmarks, Options, Outcome, Status, Validation, ValidationError,
+};
 use serde_json::Value;
 
 use crate::Interrupted;
@@ -36,7 +38,14 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     if let Some(((manifest, corpus), folder)) = launches.as_ref().zip(args.export.as_ref()) {
         return export(manifest, corpus, folder);
     }
-    args.outputs.check_with(&[&args.html, &args.svg], args.cases.iter().map(PathBuf::as_path))?;
+    args.outputs.check_with(
+        &[&args.html, &args.svg],
+        args.cases
+            .iter()
+            .chain(&args.measurements)
+            .map(PathBuf::as_path)
+            .chain(args.gpu.iter().map(Path::new)),
+    )?;
 
     let stop = stop_on_signals()?;
     let mut options = Options::default();
@@ -60,7 +69,7 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
             &options,
             &reporting(manifest.ids().len()),
         ),
-        None => Microbenchmarks::only(&args.only)
+        None => microbenchmarks(args)
             .map(|points| points.validate(&options, &reporting(points.ids().len()))),
     })?;
     let html = args.html.iter().map(|path| (path, validation.to_html().into_bytes()));
@@ -69,6 +78,20 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     ensure!(!stop.load(Ordering::Relaxed), Interrupted);
     ensure!(validation.passed(), "not every case passed; each has its status and reason");
     Ok(())
+}
+
+fn microbenchmarks(args: &ValidateArgs) -> Result<Microbenchmarks, ValidationError> {
+    let Some((file, gpu)) = args.measurements.as_ref().zip(args.gpu.as_ref()) else {
+        return Microbenchmarks::only(&args.only);
+    };
+    let points = Microbenchmarks::measured(file, gpu, &args.only)?;
+    if points.ids().any(|id| id.starts_with("simulated/")) {
+        tracing::warn!(
+            "{}: these figures were simulated, so they say nothing about accuracy",
+            file.display()
+        );
+    }
+    Ok(points)
 }
 
 fn export(manifest: &Manifest, corpus: &Path, folder: &Path) -> Result<()> {

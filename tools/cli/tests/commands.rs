@@ -6,52 +6,8 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use common::{command, failure, json, text};
+use common::{command, failure, json, kernel, names, saved, text, trace};
 use serde_json::Value;
-use tempfile::TempDir;
-
-/// A text trace of one warp that loads `address` and gives the result to `opcode`.
-fn kernel(name: &str, address: u64, opcode: &str) -> String {
-    format!(
-        "-kernel name = {name}\n-kernel id = 1\n-grid dim = (1,1,1)\n-block dim = (32,1,1)\n-shmem = 0\n\
-         -nregs = 8\n-binary version = 86\n-cuda stream id = 0\n-accelsim tracer version = 3\n\n\
-         #BEGIN_TB\nthread block = 0,0,0\nwarp = 0\ninsts = 3\n\
-         0000 ffffffff 1 R4 LDG.E 1 R2 4 1 {address:#x} 4\n\
-         0010 ffffffff 1 R5 {opcode} 2 R4 R4 0\n\
-         0020 ffffffff 0 EXIT 0 0\n#END_TB\n"
-    )
-}
-
-/// A folder with the trace `set`, whose launches are named `k1`, `k2` and so on.
-fn trace(launches: usize) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    let set = folder.path().join("set");
-    fs::create_dir(&set).unwrap();
-    let mut list = String::from("MemcpyHtoD,0x7f0000000000,4096\n");
-    for number in 1..=launches {
-        fs::write(
-            set.join(format!("kernel-{number}.traceg")),
-            kernel(&format!("k{number}"), 0x7f00_0000_0000, "FADD"),
-        )
-        .unwrap();
-        list += &format!("kernel-{number}.traceg\n");
-    }
-    fs::write(set.join("kernelslist.g"), list).unwrap();
-    folder
-}
-
-fn names(document: &Value) -> Vec<&str> {
-    document["kernels"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|kernel| kernel["name"].as_str().unwrap())
-        .collect()
-}
-
-fn saved(folder: &TempDir, file: &str) -> Value {
-    serde_json::from_slice(&fs::read(folder.path().join(file)).unwrap()).unwrap()
-}
 
 #[test]
 fn the_summary_has_every_headline_figure() {

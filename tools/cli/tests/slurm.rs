@@ -1,6 +1,5 @@
 //! `sweep --slurm`, against a real Slurm. `tools/cli/tests/with-slurm` starts one.
 
-#[allow(dead_code, reason = "other tests use the rest")]
 mod common;
 
 use std::fs;

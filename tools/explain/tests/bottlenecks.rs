@@ -83,10 +83,10 @@ fn looped(header: &str, body: &str, trips: u32) -> String {
     )
 }
 
-fn chase(wrap: u64) -> String {
+fn chase(start: u64) -> String {
     let body = format!(
         "LDG.E R6, [R10.64] ; stall=2 write=SB1 at=0x900_0000
-         LDG.E.64 R2, [R2.64] ; stall=2 write=SB0 wait=SB1 at=4096*visit wrap={wrap}
+         LDG.E.64 R2, [R2.64] ; stall=2 write=SB0 wait=SB1 at={start}+512*visit
          MOV R4, R2 ; wait=SB0"
     );
     looped(".block 1", &body, 999)
@@ -98,7 +98,7 @@ fn a_pointer_chase_is_limited_by_the_latency_of_its_level() {
     let path = explanation.critical_path.unwrap();
     assert_eq!(path.by_cause()[0].0, Stall::LongScoreboard);
     assert_eq!(path.by_instruction()[0].0.form(), "LDG.E.64");
-    check(&chase(1 << 20), Bottleneck::L2Latency, "LDG.E.64 R2");
+    check(&chase(0), Bottleneck::L2Latency, "LDG.E.64 R2");
 }
 
 #[test]

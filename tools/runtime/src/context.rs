@@ -64,6 +64,7 @@ impl<'a> Context<'a> {
         let mut options = Options::default();
         (options.sms, options.prints, options.stop) =
             (config.sm.count, true, Some(Arc::clone(stop)));
+        options.logs = false;
         let (fatbins, symbols, allocations, mirrored, streams, events, texts, warnings, threads) =
             Default::default();
         let (device, last_handle) = (Device::starting_at(FIRST_DEVICE_ADDRESS), FIRST_HANDLE);

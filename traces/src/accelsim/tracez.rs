@@ -12,6 +12,8 @@ const LARGEST_DICTIONARY: u32 = 1 << 20;
 /// A chunk normally has 2,048 lines, but can be a whole warp.
 const LARGEST_CHUNK: u64 = 1 << 30;
 const POINTER_BYTES: u64 = 8;
+/// A block's entry in the index, without those of its warps.
+const BLOCK_BYTES: u64 = 44;
 
 pub(super) struct Unpacker {
     data: BufReader<File>,
@@ -71,6 +73,9 @@ impl Unpacker {
         index.seek(SeekFrom::Start(index_start))?;
         let mut index = index.take(index_end - index_start);
         let [blocks] = words(&mut index)?;
+        if u64::from(blocks) * BLOCK_BYTES > index.limit() {
+            return Err(damaged("it has no index at its end"));
+        }
         Ok(Self {
             data,
             index,
@@ -123,6 +128,8 @@ impl Unpacker {
                 text,
                 "#BEGIN_TB\nthread block = {x},{y},{z}\ncluster cta = {cluster_x},{cluster_y},{cluster_z}"
             )?;
+        } else if self.index.limit() > 0 {
+            return Err(damaged("its index is longer than its blocks"));
         }
         Ok(())
     }

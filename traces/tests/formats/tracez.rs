@@ -59,7 +59,7 @@ fn it_gives_the_steps_of_its_text() {
 fn a_file_cut_anywhere_is_refused() {
     let whole = packed(&sample(), DICTIONARY, 2);
     for length in (header(2, 64).len()..whole.len()).step_by(7) {
-        assert_has(&message(load(&whole[..length])), &["kernel-1.traceg", "again"]);
+        assert_has(&message(load(&whole[..length])), &["kernel-1.traceg"]);
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod bench;
 mod kernels;
+pub mod kit;
 mod methods;
 mod point;
 mod run;

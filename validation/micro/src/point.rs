@@ -147,8 +147,8 @@ pub struct Point {
     pub unit: String,
     /// How far it can be compared.
     pub basis: Basis,
-    clock_mhz: Option<u32>,
-    question: Question,
+    pub(crate) clock_mhz: Option<u32>,
+    pub(crate) question: Question,
 }
 
 /// All that are built in.
@@ -204,11 +204,21 @@ impl Point {
     ) -> Result<f64, NoResult> {
         let preset =
             self.preset.ok_or(NoResult::Unreproducible("there is no preset for its card"))?;
+        self.simulate_on(preset, overrides, stop)
+    }
+
+    /// The same on any preset or config file.
+    pub fn simulate_on(
+        &self,
+        gpu: &str,
+        overrides: &[String],
+        stop: Option<Arc<AtomicBool>>,
+    ) -> Result<f64, NoResult> {
         let mut settings: Vec<_> =
             self.clock_mhz.iter().map(|mhz| format!("clocks.core={mhz}MHz")).collect();
         settings.extend_from_slice(overrides);
-        let config = Resolved::load(preset, &settings)
-            .map_err(|error| NoResult::Failed(error.to_string()))?;
+        let config =
+            Resolved::load(gpu, &settings).map_err(|error| NoResult::Failed(error.to_string()))?;
         methods::measure(&self.question, &mut Bench::new(config, settings, stop))
     }
 }

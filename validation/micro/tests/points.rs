@@ -36,3 +36,23 @@ fn the_interval_of_wgmma_is_within_three_per_cent_for_each_width() {
     let errors = errors(&["wgmma_interval"]);
     assert!(errors.len() == 18 && errors.iter().all(|&error| error <= 3.0), "{errors:?}");
 }
+
+#[test]
+fn the_kits_file_is_read_back_and_its_mistakes_have_their_lines() {
+    use cyclewarp_micro::kit;
+    let answers: Vec<_> = kit::tasks().map(|task| (task, "33.5 1410".into())).collect();
+    let file = kit::write("Some card", &answers);
+    for saved in [file.clone(), format!("\u{feff}{}\r\n,,,,\r\n", file.replace('\n', "\r\n"))] {
+        let points = kit::read(&saved).unwrap();
+        assert_eq!((points.len(), points[0].measured), (answers.len(), 33.5));
+        assert!(points[0].id.starts_with("measured/chase_latency/"));
+    }
+    assert!(
+        kit::read(&kit::write("cyclewarp: a40", &answers)).unwrap()[0].id.starts_with("simulated/")
+    );
+    for (from, to, line) in
+        [("question", "id", 2), ("33.5", "-1", 3), ("1410", "fast", 3), ("kib=", "kib=9999", 3)]
+    {
+        assert_eq!(kit::read(&file.replace(from, to)).unwrap_err().0, line, "{from}");
+    }
+}

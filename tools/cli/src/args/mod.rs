@@ -14,7 +14,7 @@ use crate::selection::Selection;
 
 pub(crate) use run::{CompareArgs, DependenceMode, ExecArgs, ExplainArgs, ModelArgs, RunArgs};
 pub(crate) use sweep::{SlurmArgs, SweepArgs, SweepJobArgs};
-pub(crate) use validate::ValidateArgs;
+pub(crate) use validate::{MeasureArgs, ValidateArgs};
 
 /// A cycle-level, trace-driven simulator of modern NVIDIA GPUs.
 #[derive(Parser)]
@@ -60,6 +60,8 @@ pub(crate) enum Command {
     Convert(ConvertArgs),
     /// Compare with real GPUs, on microbenchmarks or on whole launches
     Validate(ValidateArgs),
+    /// Run microbenchmarks on this machine's real GPU, for `validate`
+    Measure(MeasureArgs),
     /// Run many configs over many inputs, here or under Slurm
     Sweep(SweepArgs),
     /// What the jobs of `sweep --slurm` run

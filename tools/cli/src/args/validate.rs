@@ -1,4 +1,4 @@
-//! The options of `validate`.
+//! The options of `validate` and `measure`.
 
 use std::path::PathBuf;
 
@@ -20,6 +20,12 @@ pub(crate) struct ValidateArgs {
     /// The list of launches with their arguments [default: the built-in one]
     #[arg(long, value_name = "MANIFEST", requires = "corpus")]
     pub(crate) cases: Option<PathBuf>,
+    /// Compare with this file, which `cyclewarp measure` wrote
+    #[arg(long, value_name = "FILE", requires = "gpu", conflicts_with = "corpus")]
+    pub(crate) measurements: Option<PathBuf>,
+    /// The preset or config file to score against it
+    #[arg(long, value_name = "NAME|FILE", requires = "measurements")]
+    pub(crate) gpu: Option<String>,
     /// Only these cases: ids, their beginnings up to a slash, or patterns
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
@@ -54,4 +60,17 @@ pub(crate) struct ValidateArgs {
     /// Write its plot of simulated against measured figures
     #[arg(long, value_name = "FILE", conflicts_with = "counts")]
     pub(crate) svg: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  cyclewarp measure --out my-card.csv\n  cyclewarp validate --measurements my-card.csv --gpu rtx-4090"
+)]
+pub(crate) struct MeasureArgs {
+    /// The measurements file to write
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: PathBuf,
+    /// Only these questions: quantities, such as chase_latency, or patterns
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub(crate) only: Vec<String>,
 }

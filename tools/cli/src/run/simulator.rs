@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 use cyclewarp_configs::Resolved;
 use cyclewarp_isa::{ControlOrigin, Kernel};
-use cyclewarp_sim::{Counter, Gpu, HostOptions};
+use cyclewarp_sim::{Gpu, HostOptions};
 
 use super::warnings::{share_warning, texture_warning};
 use super::why::{Explainer, Why};
@@ -222,11 +222,7 @@ impl Simulator {
         drop(progress);
         self.gpu.limit_cycles(None);
         let (result, mut why) = outcome.map_err(|error| anyhow!("{place}: {error}"))?;
-        tracing::debug!(
-            "simulated {} cycles of launch {number} in {:.3?}",
-            result.stats.get(Counter::Cycles),
-            started.elapsed()
-        );
+        tracing::debug!("simulated launch {number} in {:.3?}", started.elapsed());
         self.warn(share_warning(&result, self.report.config.config(), &place));
         self.warn(why.warnings.drain(..).map(|warning| format!("{place}: {warning}")));
         self.report.add(KernelRun { number, launch, arch, began, result, why });
