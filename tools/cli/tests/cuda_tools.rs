@@ -96,6 +96,12 @@ fn a_program_that_reads_the_clock_finds_the_latencies_of_the_config() {
         let options = format!("--gpu {gpu} --set l2.partitions=1");
         let config = json(folder.path(), &format!("config show {gpu}"))["config"].take();
         let value = |key: &str| config.pointer(key).and_then(Value::as_f64).unwrap();
+        let clock = |key: &str| {
+            config
+                .pointer(key)
+                .and_then(|own| own.as_str()?.strip_suffix("MHz")?.parse::<f64>().ok())
+                .unwrap()
+        };
         let (printed, _) = passes(folder.path(), &options);
         assert_eq!(figure(&printed, "FFMA"), 4.0);
         assert!((5000.0..5100.0).contains(&figure(&printed, "spin")), "{printed}");
@@ -110,7 +116,10 @@ fn a_program_that_reads_the_clock_finds_the_latencies_of_the_config() {
             &format!("{options} --set l2.latency={}", value("/l2/latency") + 100.0),
         );
         assert!(
-            (figure(&slower, "L2") - l2 - 100.0).abs() < 1.0 && figure(&slower, "L1") == l1,
+            (figure(&slower, "L2") - l2 - 100.0 * clock("/clocks/core") / clock("/clocks/l2"))
+                .abs()
+                < 1.0
+                && figure(&slower, "L1") == l1,
             "{slower}"
         );
     }
@@ -170,7 +179,7 @@ fn a_run_that_goes_wrong_names_the_cause_and_reports_no_cycles() {
 #[ignore = "needs NVIDIA's tools"]
 fn the_kit_on_a_simulated_gpu_finds_what_the_built_in_methods_find() {
     let folder = tempfile::tempdir().unwrap();
-    let only = "chase*=2,chase*=1??.*,reread*=8;*,stream*=read;block=32;*=2,load*;stride=4";
+    let only = "chase*=2,chase*=1??.*,reread*=8;*,stream*=read;block=32;*,load*;stride=4";
     let mut kit = command(folder.path(), "exec --gpu a100-80gb --");
     let output = kit
         .args([env!("CARGO_BIN_EXE_cyclewarp"), "measure", "--out", "card.csv", "--only", only])

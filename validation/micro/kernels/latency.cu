@@ -34,7 +34,7 @@ KERNEL visit_chain(const char *base, u32 spacing, u32 count, u32 mask, u32 facto
     }
 #pragma unroll 1
     for (int step = 0; step < steps; step++, x = x * leap + leap_increment) {
-        if ((x & mask) < count) sum += __ldcg(reinterpret_cast<const u32 *>(base + u64(x & mask) * spacing));
+        if ((x & mask) < count) sum += __ldca(reinterpret_cast<const u32 *>(base + u64(x & mask) * spacing));
         __syncthreads();
     }
     if (sum == 1) report(out, 0, sum);

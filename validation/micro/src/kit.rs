@@ -10,8 +10,8 @@ macro_rules! embed {
 pub const SOURCES: [(&str, &str); 5] =
     embed!("kit.cu" "common.h" "bandwidth.cu" "latency.cu" "stream.cu");
 
-/// The kit asks of any card what was published for this one.
-const MODEL_CARD: &str = "/A100-SXM4-80/";
+/// The kit asks of any card what was published for this one, under its two names.
+const MODEL_CARD: [&str; 2] = ["/A100-SXM4-80/", "/A100/"];
 const QUANTITIES: [&str; 4] =
     ["chase_latency", "reread_bandwidth", "stream_bandwidth", "load_interval"];
 const COLUMNS: [&str; 5] = ["question", "value", "unit", "clock_mhz", "origin"];
@@ -25,13 +25,14 @@ pub struct Task(&'static Point);
 /// All that it can.
 pub fn tasks() -> impl Iterator<Item = Task> {
     let is_known = |point: &&Point| {
-        point.id.contains(MODEL_CARD) && QUANTITIES.contains(&&*point.question.quantity)
+        MODEL_CARD.iter().any(|name| point.id.contains(name))
+            && QUANTITIES.contains(&&*point.question.quantity)
     };
     points().iter().filter(is_known).map(Task)
 }
 
 fn without_card(id: &str) -> &str {
-    id.split_once(MODEL_CARD).map_or(id, |(_, rest)| rest)
+    MODEL_CARD.iter().find_map(|name| id.split_once(name)).map_or(id, |(_, rest)| rest)
 }
 
 impl Task {
