@@ -108,6 +108,9 @@ impl Manifest {
         if !path.is_file() {
             return Err(ValidationError::new(name, "there is no such file; check the path"));
         }
+        if path.metadata().is_ok_and(|own| own.len() > 256 << 20) {
+            return Err(ValidationError::new(name, "it is over the limit of 256 MiB"));
+        }
         let bytes = std::fs::read(path).map_err(|error| ValidationError::new(&name, error))?;
         let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
         let not_text = || {

@@ -7,7 +7,7 @@ use cyclewarp_sim::{Counter, Stall};
 use serde_json::{Value, json};
 
 use crate::args::{CompareArgs, InputArgs};
-use crate::input::Opened;
+use crate::input::{Opened, read_text};
 use crate::output::{Report, merged};
 use crate::progress::Progress;
 use crate::report::{Table, grouped, percent, seconds, short_name};
@@ -69,12 +69,9 @@ fn simulate(input: &Path, args: &CompareArgs, quiet: bool) -> Result<Vec<Column>
 
 fn read(path: &Path) -> Result<Column> {
     let label = path.display().to_string();
-    ensure!(path.is_file(), "{label}: there is no such result file");
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {label}"))?;
+    let text = read_text(path, 1024).with_context(|| label.clone())?;
     let wrong = || format!("{label} is not what `cyclewarp run --json` writes");
-    let result: Value =
-        serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-            .with_context(wrong)?;
+    let result: Value = serde_json::from_str(&text).with_context(wrong)?;
     ensure!(result["total"]["cycles"].is_u64() && result["kernels"].is_array(), wrong());
     Ok(Column { label, result })
 }

@@ -58,14 +58,17 @@ impl Passage {
     }
 }
 
+/// Its passage, if it is recorded, and whether it has left its queue.
+type Execution = (Option<usize>, bool);
+
 pub(crate) struct PipelineRecorder {
     cycles: Option<Range<Cycle>>,
     residents: Vec<(Dim3, u32)>,
     passages: Vec<Passage>,
     /// The passage of the instruction that is issuing, if it is recorded.
     issuing: Option<usize>,
-    /// A warp's executions of one instruction are taken to end in order. Each says whether it has left its queue.
-    in_flight: FxHashMap<(WarpId, InstructionId), VecDeque<(Option<usize>, bool)>>,
+    /// A warp's executions of one instruction are taken to end in order.
+    in_flight: FxHashMap<(WarpId, InstructionId), VecDeque<Execution>>,
     all_issues: Option<Range<Cycle>>,
 }
 

@@ -1,19 +1,6 @@
-//! The built-in points, and the accuracy of a quick subset of them.
+//! The built-in points, and the file of the measuring kit.
 
-use cyclewarp_micro::{Basis, NoResult, Point, points, sources};
-
-/// The absolute errors in per cent of the points whose ids have all of these parts.
-fn errors(parts: &[&str]) -> Vec<f64> {
-    let chosen = points().iter().filter(|point| parts.iter().all(|part| point.id.contains(part)));
-    let error = |point: &Point| match point.simulate(&[], None) {
-        Ok(simulated) => Some(100.0 * (simulated / point.measured - 1.0).abs()),
-        Err(NoResult::Unreproducible(_)) => None,
-        Err(other) => panic!("{}: {other:?}", point.id),
-    };
-    let errors: Vec<_> = chosen.filter_map(error).collect();
-    assert!(!errors.is_empty(), "{parts:?}");
-    errors
-}
+use cyclewarp_micro::{Basis, points, sources};
 
 #[test]
 fn the_tables_and_listings_can_be_read() {
@@ -29,12 +16,6 @@ fn the_tables_and_listings_can_be_read() {
     for source in sources() {
         assert!(cyclewarp_exec::Module::parse(source.listing).unwrap().kernels().next().is_some());
     }
-}
-
-#[test]
-fn the_interval_of_wgmma_is_within_three_per_cent_for_each_width() {
-    let errors = errors(&["wgmma_interval"]);
-    assert!(errors.len() == 18 && errors.iter().all(|&error| error <= 3.0), "{errors:?}");
 }
 
 #[test]

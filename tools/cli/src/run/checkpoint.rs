@@ -63,6 +63,10 @@ impl Checkpoints {
         key.add(format!("{numbers:?} {options:?}"));
         let mut own =
             Self { path: path.into(), key: key.finish(), found: None, due: Instant::now() };
+        ensure!(
+            path.is_file() || !path.exists() && path != Path::new("-"),
+            "--resume needs a plain file"
+        );
         match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             bytes => {

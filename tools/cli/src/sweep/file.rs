@@ -49,7 +49,7 @@ pub(super) struct SweepFile {
 
 impl SweepFile {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let read = || Self::parse(path, &std::fs::read_to_string(path)?);
+        let read = || Self::parse(path, &crate::input::read_text(path, 16)?);
         read().with_context(|| path.display().to_string())
     }
 

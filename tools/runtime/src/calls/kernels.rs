@@ -17,7 +17,7 @@ const CLUSTER_POLICY: u32 = 15;
 /// The cluster size that every Hopper card allows.
 const PORTABLE_CLUSTER: u32 = 8;
 
-pub(super) fn info<'a>((module, symbol): &'a (Module, Symbol)) -> &'a FunctionInfo {
+pub(super) fn info((module, symbol): &(Module, Symbol)) -> &FunctionInfo {
     module.kernel(&symbol.name).expect("the module was found by it")
 }
 

@@ -163,9 +163,7 @@ impl Reader<'_> {
             let mut addresses = access
                 .addresses(mask.count() as usize)
                 .ok_or_else(|| TraceError::in_file(path, wrong()))?;
-            addresses
-                .iter_mut()
-                .for_each(|address| *address = address.wrapping_add_signed(offset.into()));
+            addresses.iter_mut().for_each(|address| *address = address.wrapping_add_signed(offset));
             let (base, pattern) = self.patterns.intern(mask, &addresses);
             self.code.saw_access(id, base, &pattern);
             warp.chunk.push_access(base, &pattern);
