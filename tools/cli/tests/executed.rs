@@ -122,3 +122,30 @@ fn a_kernel_that_cannot_be_executed_or_goes_wrong_reports_no_cycles() {
         assert!(!folder.path().join("out.json").exists());
     }
 }
+
+#[test]
+fn a_producer_whose_waits_were_cut_from_its_trace_gives_the_gap_and_the_barrier_that_hangs() {
+    let folder = tempfile::tempdir().unwrap();
+    text(folder.path(), "convert example:wgmma-gemm:small,k=1024 trace --gpu h100-sxm");
+    let path = folder.path().join("trace/kernel-1.traceg");
+    let cut = |warp: &str| {
+        let Some((_, lines)) = warp.split_once('\n').filter(|_| warp.contains("UTMALDG")) else {
+            return warp.into();
+        };
+        let kept: Vec<_> = lines.lines().filter(|line| !line.contains("TRYWAIT")).collect();
+        let count = kept
+            .iter()
+            .take_while(|line| line.starts_with(|own: char| own.is_ascii_hexdigit()))
+            .count();
+        format!("{count}\n{}\n", kept.join("\n"))
+    };
+    let warps: Vec<String> =
+        fs::read_to_string(&path).unwrap().split("insts = ").map(cut).collect();
+    fs::write(path, warps.join("insts = ")).unwrap();
+    let message = failure(folder.path(), "run trace", 1);
+    for part in
+        ["without a branch, so lines are missing", "of the mbarrier at 0x", "phase", ", warp "]
+    {
+        assert!(message.contains(part), "{message}");
+    }
+}

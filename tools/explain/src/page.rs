@@ -105,10 +105,11 @@ impl Explanation {
             let mut cells = vec![
                 instruction.pc.to_string(),
                 instruction.to_string(),
-                instruction.control.to_string(),
                 executions.to_string(),
                 share(line.cycles(), all),
                 share(line.all_caused(), all),
+                reasons.collect::<Vec<_>>().join(", "),
+                instruction.control.to_string(),
                 each(line.count(Count::PortConflicts), executions),
                 share(line.count(Count::CacheHits), line.count(Count::CacheLookups)),
                 each(line.count(Count::BankConflicts), executions),
@@ -117,25 +118,24 @@ impl Explanation {
             cells.extend(
                 has_sources.then(|| instruction.source.as_deref().unwrap_or_default().into()),
             );
-            cells.push(reasons.collect::<Vec<_>>().join(", "));
             cells
         };
         let columns = [
             "pc",
             "instruction",
-            "control bits",
             "issued",
             "time",
             "caused",
+            "stall cycles",
+            "control bits",
             "register conflicts",
             "reuse hits",
             "shared conflicts",
             "sectors per request",
         ];
-        let columns =
-            columns.into_iter().chain(has_sources.then_some("source")).chain(["stall cycles"]);
+        let columns = columns.into_iter().chain(has_sources.then_some("source"));
         let heat: Vec<_> = lines.iter().map(|line| line.cycles()).collect();
-        Table::new(columns, lines.iter().map(row)).with_code(&[0, 1, 2, 10, 11]).with_heat(&heat)
+        Table::new(columns, lines.iter().map(row)).with_code(&[0, 1, 6, 11]).with_heat(&heat)
     }
 }
 

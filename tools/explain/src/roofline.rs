@@ -60,7 +60,7 @@ pub(crate) fn figure(lines: &[Line], stats: &Stats, config: &GpuConfig) -> Optio
         (per_sm * f64::from(config.sm.count) * gigahertz, config.dram_bytes_per_second() / 1e9);
     let (intensity, ridge) = (operations / bytes, peak / bandwidth);
     let reached = operations / stats.get(Counter::Cycles) as f64 * gigahertz;
-    let corners = [intensity.min(ridge) / 8.0, ridge, intensity.max(ridge) * 8.0];
+    let corners = [intensity.min(ridge) / 50.0, ridge, intensity.max(ridge) * 8.0];
     let series = [
         Series::new("peak", Mark::Guide, corners.map(|at| (at, peak.min(at * bandwidth)))),
         Series::new("this launch", Mark::Dots, [(intensity, reached)]),

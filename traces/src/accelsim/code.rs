@@ -6,6 +6,8 @@ use cyclewarp_isa::{
 use indexmap::IndexMap;
 
 const MAX_UNKNOWN_LISTED: usize = 50;
+/// An instruction has 16 bytes. Before Volta it has 8, and every fourth word holds control bits.
+const LONGEST_STRIDE: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Code {
@@ -15,6 +17,8 @@ pub(super) struct Code {
     pub(super) guarded: Vec<bool>,
     pub(super) flow: FlowGraph,
     addresses: Vec<Addresses>,
+    /// The first two pcs between which lines are missing.
+    gap: Option<(Pc, Pc)>,
     /// The first line and pc of each opcode that is not in the table.
     unknown: IndexMap<String, (u64, Pc)>,
 }
@@ -44,6 +48,24 @@ impl Code {
     pub(super) fn unknown(&mut self, line: u64, pc: Pc, form: &str) -> Instruction {
         self.unknown.entry(form.into()).or_insert((line, pc));
         Instruction::new(pc, "NOP", form).expect("NOP is an opcode")
+    }
+
+    /// Learns that one instruction can follow another. Lanes pass none by without a branch.
+    pub(super) fn saw_edge(&mut self, previous: Step, step: Step) {
+        self.flow.add_edge(previous.instruction, step.instruction);
+        let [from, to] = [previous, step].map(|own| &self.instructions[own.instruction.index()]);
+        let falls_through = from.class() != OpClass::Branch && previous.mask.0 & step.mask.0 != 0;
+        if falls_through && to.pc.0.saturating_sub(from.pc.0) > LONGEST_STRIDE {
+            self.gap.get_or_insert((from.pc, to.pc));
+        }
+    }
+
+    pub(super) fn gap_warning(&self) -> Option<String> {
+        let (from, to) = self.gap?;
+        Some(format!(
+            "a warp goes from pc {from} to pc {to} without a branch, so lines are missing; \
+             if they were waits, the timing is wrong or the run hangs: trace it again, unfiltered"
+        ))
     }
 
     /// Learns of guards from two consecutive steps of a warp.

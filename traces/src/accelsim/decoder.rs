@@ -260,7 +260,7 @@ impl<'a> Decoder<'a> {
         };
         let successor = &mut self.known[previous.instruction.index()].successor;
         if successor.replace(step.instruction) != Some(step.instruction) {
-            self.code.flow.add_edge(previous.instruction, step.instruction);
+            self.code.saw_edge(previous, step);
         }
         self.code.saw_steps(previous, step);
     }

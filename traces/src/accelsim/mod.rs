@@ -68,7 +68,7 @@ pub(crate) fn read_kernel(path: &Path, options: &LoadOptions) -> Result<Loaded, 
         return Err(TraceError::at(path, line, why));
     }
 
-    warnings.extend(code.null_address_warning());
+    warnings.extend(code.null_address_warning().into_iter().chain(code.gap_warning()));
     let (mut launch, arch) = header.repaired(&code.instructions, &mut warnings);
     launch
         .set_cluster(recorder.cluster)

@@ -72,33 +72,47 @@ pub fn write(device: &str, answers: &[(Task, String)]) -> String {
 
 /// The points of such a file, whose ids start with their origin. An error has its line.
 pub fn read(text: &str) -> Result<Vec<Point>, (usize, String)> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let lines = (1..).zip(text.split(['\n', '\r'])).map(|(number, line)| {
-        (number, line.split(',').map(|cell| cell.trim().trim_matches('"')).collect::<Vec<_>>())
-    });
-    let mut rows = lines.filter(|(_, cells)| {
-        !cells[0].starts_with('#') && cells.iter().any(|cell| !cell.is_empty())
-    });
-    let (line, header) = rows.next().unwrap_or((1, Vec::new()));
-    if header != COLUMNS {
-        return Err((
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let is_header = |line: &str| line.to_lowercase().contains(COLUMNS[3]);
+    let wrong_header = |line| {
+        (
             line,
             format!(
                 "expected the columns `{}`, as `cyclewarp measure` writes them",
                 COLUMNS.join(",")
             ),
-        ));
+        )
+    };
+    let (skipped, header) =
+        text.lines().enumerate().find(|(_, line)| is_header(line)).ok_or(wrong_header(1))?;
+    let delimiter =
+        [b';', b'\t'].into_iter().find(|&own| header.as_bytes().contains(&own)).unwrap_or(b',');
+    let table = text.lines().skip(skipped).collect::<Vec<_>>().join("\n");
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader
+        .delimiter(delimiter)
+        .comment(Some(b'#'))
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All);
+    // With any length allowed, a record of UTF-8 text has no way to fail.
+    let mut rows = reader.from_reader(table.as_bytes()).into_records().flatten();
+    let header = rows.next().unwrap_or_default();
+    let places = COLUMNS.map(|name| header.iter().position(|own| own.eq_ignore_ascii_case(name)));
+    if places.contains(&None) {
+        return Err(wrong_header(skipped + 1));
     }
-    let points = rows
-        .map(|(line, cells)| point(&cells).map_err(|why| (line, why)))
-        .collect::<Result<Vec<_>, _>>()?;
-    if points.is_empty() { Err((line, "it has no figures".into())) } else { Ok(points) }
+    let read = |row: csv::StringRecord| {
+        let cells = places.map(|place| place.and_then(|place| row.get(place)).unwrap_or_default());
+        point(cells)
+            .map_err(|why| (skipped + row.position().map_or(1, |own| own.line() as usize), why))
+    };
+    let points =
+        rows.filter(|row| !row.as_slice().is_empty()).map(read).collect::<Result<Vec<_>, _>>()?;
+    if points.is_empty() { Err((skipped + 1, "it has no figures".into())) } else { Ok(points) }
 }
 
-fn point(cells: &[&str]) -> Result<Point, String> {
-    let &[id, value, unit, clock, origin] = cells else {
-        return Err(format!("expected {} cells, found {}", COLUMNS.len(), cells.len()));
-    };
+fn point([id, value, unit, clock, origin]: [&str; 5]) -> Result<Point, String> {
     let Task(like) = tasks()
         .find(|task| task.id() == id)
         .ok_or(format!("`{id:.80}` is not one of the kit's questions"))?;

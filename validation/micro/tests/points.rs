@@ -23,7 +23,11 @@ fn the_kits_file_is_read_back_and_its_mistakes_have_their_lines() {
     use cyclewarp_micro::kit;
     let answers: Vec<_> = kit::tasks().map(|task| (task, "33.5 1410".into())).collect();
     let file = kit::write("Some card", &answers);
-    for saved in [file.clone(), format!("\u{feff}{}\r\n,,,,\r\n", file.replace('\n', "\r\n"))] {
+    for saved in [
+        file.clone(),
+        file.replace(',', "\t").replace("value", "Value"),
+        format!("\u{feff}{}\r\n,,,,\r\n", file.replace('\n', "\r\n")),
+    ] {
         let points = kit::read(&saved).unwrap();
         assert_eq!((points.len(), points[0].measured), (answers.len(), 33.5));
         assert!(points[0].id.starts_with("measured/chase_latency/"));

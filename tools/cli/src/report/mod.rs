@@ -74,32 +74,19 @@ pub(crate) struct RunReport {
 
 impl RunReport {
     pub(crate) fn new(config: Resolved) -> Self {
-        let (
-            kernels,
-            launches,
-            error,
-            is_cut_short,
-            cycles,
-            gains,
-            details,
-            timeline,
-            warnings,
-            buffers,
-            host,
-        ) = Default::default();
         Self {
             config,
-            kernels,
-            launches,
-            error,
-            is_cut_short,
-            cycles,
-            gains,
-            details,
-            timeline,
-            warnings,
-            buffers,
-            host,
+            kernels: Vec::new(),
+            launches: 0,
+            error: None,
+            is_cut_short: false,
+            cycles: 0,
+            gains: Vec::new(),
+            details: Details::default(),
+            timeline: Timeline::default(),
+            warnings: Vec::new(),
+            buffers: Vec::new(),
+            host: Host::default(),
         }
     }
 
