@@ -75,8 +75,15 @@ const IGNORED: [(&str, &str); 12] = [
 impl AccelSimOptions {
     /// A config file: the preset of the architecture with the sizes, clocks, issue policy and launch
     /// latency of these options, and a comment for each key that is [ignored](Self::ignored).
-    pub fn to_toml(&self) -> Result<String, ConfigError> {
-        let preset = default_preset(self.architecture()?);
+    ///
+    /// Accel-Sim runs newer code than its config states, so the architecture can be raised to `at_least`.
+    pub fn to_toml(&self, at_least: Option<Arch>) -> Result<String, ConfigError> {
+        // Its first H100 config states 7.0, and yet has the uniform datapath that came with Turing.
+        let has_uniform_unit = self
+            .value("specialized_unit_4")
+            .is_some_and(|own| own.starts_with('1') && own.ends_with("UDP"));
+        let least = at_least.max(has_uniform_unit.then_some(Arch::SM75));
+        let preset = default_preset(least.into_iter().fold(self.architecture()?, Arch::max));
         let mut file = File {
             text: format!("extends = \"{preset}\"\ndescription = \"Imported from Accel-Sim\"\n\n"),
             options: self,

@@ -35,7 +35,8 @@ pub(crate) fn run(words: &[OsString]) -> Result<()> {
     let words =
         words.iter().map(|word| word.to_str().with_context(|| format!("{word:?} is not UTF-8")));
     let options = AccelSimOptions::from_words(&words.collect::<Result<Vec<_>>>()?)?;
-    let config = Resolved::parse("Accel-Sim options", &options.to_toml()?, &[""; 0])?;
+    let config_for = |code| Resolved::parse("Accel-Sim options", &options.to_toml(code)?, &[""; 0]);
+    config_for(None)?;
     let model = ModelArgs {
         overlap: options.number("gpgpu_concurrent_kernel_sm")?.is_some_and(|on| on > 0),
         max_cycles: options.number("gpgpu_max_cycle")?.and_then(NonZeroU64::new),
@@ -50,21 +51,22 @@ pub(crate) fn run(words: &[OsString]) -> Result<()> {
         Threads::default(),
     );
 
-    let version = env!("CARGO_PKG_VERSION");
-    print(&format!(
-        "Accel-Sim [build cyclewarp-{version}]\nGPGPU-Sim stand-in [build cyclewarp-{version}]\n\
-         cyclewarp: config {}; {} keys are ignored, which `cyclewarp config import` lists\n",
-        config.hash(),
-        options.ignored().count()
-    ))?;
     let input = Opened::for_model(&args, &model)?;
     let mut printer =
         Printer { started: Instant::now(), total: Stats::default(), kernels: 0, warnings: 0 };
     let is_cut_short = args.threads.pool()?.install(|| {
+        let feed = Feed::start(&input, 0, false)?;
+        let (config, version) = (config_for(Some(feed.arch()))?, env!("CARGO_PKG_VERSION"));
+        print(&format!(
+            "Accel-Sim [build cyclewarp-{version}]\nGPGPU-Sim stand-in [build cyclewarp-{version}]\n\
+             cyclewarp: {} SMs, config {}; {} keys are ignored, which `cyclewarp config import` lists\n",
+            config.config().architecture,
+            config.hash(),
+            options.ignored().count()
+        ))?;
         let mut simulator = Simulator::new(config, &model, &input.stop);
         let observer = &mut |own: &Simulator| print(&printer.news(&own.report));
-        Feed::start(&input, 0, false)?
-            .into(&mut simulator, observer)
+        feed.into(&mut simulator, observer)
             .map(|()| simulator.report.is_cut_short)
     });
     if is_cut_short.map_err(|error| input.or_interrupted(error))? {

@@ -46,7 +46,7 @@ pub(crate) fn show_config(args: &ShowArgs) -> Result<()> {
     args.outputs.write(&Resolved::load(&args.gpu, &args.set)?)
 }
 
-pub(crate) fn import_config(ImportArgs { files, out }: &ImportArgs) -> Result<()> {
+pub(crate) fn import_config(ImportArgs { files, architecture, out }: &ImportArgs) -> Result<()> {
     refuse_inputs(&[out], files.iter().map(PathBuf::as_path))?;
     if let [report] = &files[..]
         && is_report(report)
@@ -56,7 +56,7 @@ pub(crate) fn import_config(ImportArgs { files, out }: &ImportArgs) -> Result<()
     let words: Vec<_> =
         files.iter().flat_map(|file| ["-config".into(), file.to_string_lossy()]).collect();
     let options = AccelSimOptions::from_words(&words)?;
-    write_to(out, options.to_toml()?.as_bytes())?;
+    write_to(out, options.to_toml(*architecture)?.as_bytes())?;
     tracing::info!(
         "{} keys are ignored; the config's last lines list them, and say why",
         options.ignored().count()

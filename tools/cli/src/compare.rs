@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use cyclewarp_page::{Figure, Page};
 use cyclewarp_sim::{Counter, Stall};
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ const NOISE_FLOOR: f64 = 0.01;
 
 pub(crate) fn compare(args: &CompareArgs, quiet: bool) -> Result<()> {
     let gpus = args.gpu.iter().map(Path::new);
-    args.outputs.check(args.inputs.iter().map(PathBuf::as_path).chain(gpus))?;
+    args.outputs.check_with(&[&args.html], args.inputs.iter().map(PathBuf::as_path).chain(gpus))?;
     let columns = match &args.inputs[..] {
         [input] => args.threads.pool()?.install(|| simulate(input, args, quiet))?,
         results => {
@@ -30,7 +31,9 @@ pub(crate) fn compare(args: &CompareArgs, quiet: bool) -> Result<()> {
             results.iter().map(|path| read(path)).collect::<Result<_>>()?
         }
     };
-    args.outputs.write(&Comparison(columns))
+    let comparison = Comparison(columns);
+    let page = args.html.as_ref().map(|path| (path, comparison.page().to_string().into_bytes()));
+    args.outputs.write_with(&comparison, page.as_slice())
 }
 
 fn simulate(input: &Path, args: &CompareArgs, quiet: bool) -> Result<Vec<Column>> {
@@ -54,7 +57,7 @@ fn simulate(input: &Path, args: &CompareArgs, quiet: bool) -> Result<Vec<Column>
         let mut model = args.model.clone();
         model.set.extend(setting.cloned());
         let opened = Opened::for_model(input, &model)?;
-        args.outputs.check(opened.files())?;
+        args.outputs.check_with(&[&args.html], opened.files())?;
         Ok((opened, setting.cloned()))
     };
     let opened = inputs.iter().zip(&wanted).map(open).collect::<Result<Vec<_>>>()?;
@@ -140,6 +143,23 @@ impl Comparison {
 
     fn moved_stalls(&self) -> Vec<&'static str> {
         self.moved(Stall::ALL.iter().map(|own| own.info().name), Column::stall_share)
+    }
+
+    fn page(&self) -> Page {
+        let bars: Vec<_> = self
+            .0
+            .iter()
+            .filter_map(|own| Some((own.label.clone(), self.speed_up(own)?)))
+            .collect();
+        let mut page = Page::new("Comparison");
+        page.figures([Figure::bars(
+            &format!("Against {}", self.0[0].label),
+            "speed-up",
+            1.0,
+            &bars,
+        )])
+        .diagram(self.text());
+        page
     }
 
     fn has_same_launches(&self) -> bool {

@@ -23,7 +23,10 @@ use crate::run::{Job, Simulator, what_if};
 
 pub(crate) fn exec(args: &ExecArgs, quiet: bool) -> Result<ExitCode> {
     let ExecArgs { model, explain, outputs, .. } = args;
-    let program = Program::open(&args.command[0], &args.command[1..])?;
+    let mut program = Program::open(&args.command[0], &args.command[1..])?;
+    if !outputs.prints_text(&explain.files()) {
+        program.divert_output();
+    }
     let gpu = args.gpu.as_deref().or(program.arch().map(default_preset));
     let gpu = gpu.with_context(|| {
         format!("{} has no GPU code of its own; name a GPU with --gpu", program.path().display())

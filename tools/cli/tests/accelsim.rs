@@ -123,3 +123,20 @@ fn it_also_answers_to_accel_sims_name_with_that_default_trace() {
         .unwrap();
     assert_eq!(values(&String::from_utf8(output.stdout).unwrap(), "kernel_launch_uid"), ["1", "2"]);
 }
+
+#[test]
+fn a_config_that_states_an_older_architecture_than_its_code_is_raised() {
+    let folder = run_folder();
+    let volta = CONFIG.replace("major 8", "major 7").replace("minor 6", "minor 0");
+    fs::write(folder.path().join("gpgpusim.config"), volta).unwrap();
+    assert!(text(folder.path(), OPTIONS).contains("cyclewarp: sm_86 SMs"));
+    fs::write(folder.path().join("uniform.config"), "-specialized_unit_4 1,4,4,4,4,UDP").unwrap();
+    for (more, preset) in
+        [("", "v100"), ("uniform.config", "rtx-2080ti"), ("--architecture sm_90", "h100-sxm")]
+    {
+        assert!(
+            text(folder.path(), &format!("config import gpgpusim.config {more}"))
+                .starts_with(&format!("extends = \"{preset}\""))
+        );
+    }
+}

@@ -86,6 +86,7 @@ fn clusters_and_tensor_maps_work_and_the_options_of_run_apply() {
     assert!(fs::read_to_string(folder.path().join("page.html")).unwrap().contains("hopper.cu:"));
     let output = command(folder.path(), "exec -- ./app").output().unwrap();
     assert!(output.stdout == b"passed\n" && stderr(&output).contains("Why warps stalled"));
+    assert_eq!(text(folder.path(), "exec --csv - -- ./app").lines().count(), 3);
 }
 
 #[test]

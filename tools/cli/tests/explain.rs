@@ -112,7 +112,11 @@ fn comparing_runs_gives_what_comparing_their_files_gives() {
     );
     assert!(direct["columns"][1]["speed_up"].as_f64().unwrap() < 1.0);
     assert!(direct["moved"]["counters"][0].as_str().unwrap().starts_with("register_cache"));
-    let table = text(folder.path(), &format!("compare {SGEMM} --gpu ampere --gpu hopper"));
+    let table =
+        text(folder.path(), &format!("compare {SGEMM} --gpu ampere --gpu hopper --html page.html"));
+    assert!(
+        fs::read_to_string(folder.path().join("page.html")).unwrap().contains("Against rtx-a6000")
+    );
     assert!(
         table.contains("rtx-a6000") && table.contains("h100-sxm") && table.contains("speed-up"),
         "{table}"

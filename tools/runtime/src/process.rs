@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -88,6 +88,7 @@ fn start(program: &Program, folder: &Path, socket: &Path) -> io::Result<Child> {
     }
     Command::new(&program.name)
         .args(&program.arguments)
+        .stdout(if program.keeps_output { Stdio::inherit() } else { io::stderr().into() })
         .env("LD_PRELOAD", preload)
         .env("CYCLEWARP_RUNTIME", socket)
         .spawn()

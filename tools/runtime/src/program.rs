@@ -27,6 +27,7 @@ const NVIDIA_LIBRARIES: [&str; 9] = [
 pub struct Program {
     pub(crate) name: OsString,
     pub(crate) arguments: Vec<OsString>,
+    pub(crate) keeps_output: bool,
     path: PathBuf,
     arch: Option<Arch>,
 }
@@ -74,7 +75,12 @@ impl Program {
                 .unwrap_or_default();
             arch = images.iter().filter_map(|image| Arch::new(image.version).ok()).max();
         }
-        Ok(Self { name: name.into(), arguments: arguments.into(), path, arch })
+        Ok(Self { name: name.into(), arguments: arguments.into(), keeps_output: true, path, arch })
+    }
+
+    /// Sends its standard output to standard error.
+    pub fn divert_output(&mut self) {
+        self.keeps_output = false;
     }
 
     /// Its file.

@@ -192,6 +192,9 @@ pub(crate) struct ImportArgs {
     /// Accel-Sim's config files, or one Nsight Compute report (.ncu-rep)
     #[arg(required = true, value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
+    /// Start from this architecture, such as sm_90, if Accel-Sim's files state an older one
+    #[arg(long, value_name = "sm_NN")]
+    pub(crate) architecture: Option<cyclewarp_isa::Arch>,
     /// Write the config to this file
     #[arg(long, value_name = "FILE", default_value = "-")]
     pub(crate) out: PathBuf,

@@ -89,6 +89,9 @@ pub(crate) struct CompareArgs {
     pub(crate) model: ModelArgs,
     #[command(flatten)]
     pub(crate) outputs: Outputs,
+    /// Write it as an HTML page
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
 }
 
 /// How launches are simulated.

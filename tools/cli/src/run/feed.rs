@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use cyclewarp_configs::{Resolved, default_preset};
-use cyclewarp_isa::Kernel;
+use cyclewarp_isa::{Arch, Kernel};
 use cyclewarp_launch::{Launches, Ready};
 
 use super::{Job, Simulator, WORTH_SAMPLING};
@@ -31,14 +31,14 @@ impl<'a> Feed<'a> {
         Ok(Self { input, first: read(&mut launches)?, launches })
     }
 
+    /// That of the first launch's code.
+    pub(crate) fn arch(&self) -> Arch {
+        self.first.kernel.program.arch
+    }
+
     /// The GPU that was chosen, or else one for the first launch's code.
     pub(crate) fn config(&self) -> Result<Resolved> {
-        let default = || {
-            Resolved::load(
-                default_preset(self.first.kernel.program.arch),
-                &self.input.model.overrides(),
-            )
-        };
+        let default = || Resolved::load(default_preset(self.arch()), &self.input.model.overrides());
         Ok(self.input.config.clone().map_or_else(default, Ok)?)
     }
 
