@@ -19,11 +19,12 @@ pub(super) fn of(results: &Results<'_>) -> String {
     let baseline = plan.space.describe(&plan.points[plan.baseline_of(0)].place);
     let own_gpu = plan.space.compares_within_gpus() && plan.space.dimensions[0].swept > 1;
     page.text(format!(
-        "{} points on {}. A speed-up is the baseline's time over the point's. The baseline is {baseline}{}.",
+        "{} points on {} inputs. A speed-up is the baseline's time over the point's. The baseline is {baseline}{}.",
         plan.points.len(),
-        plan.inputs.join(", "),
+        plan.inputs.len(),
         if own_gpu { ", and the same on each other GPU for its points" } else { "" }
     ));
+    page.fold("Inputs", |page| _ = page.text(plan.inputs.join(", ")));
     for warning in results.warnings() {
         page.warning(warning);
     }

@@ -16,7 +16,7 @@ impl Figure {
         ratio: impl Fn(usize, usize) -> Option<f64>,
     ) -> Self {
         let short =
-            |names: &[String]| names.iter().map(|name| shortened(name, 20)).collect::<Vec<_>>();
+            |names: &[String]| names.iter().map(|name| shortened(name, 32)).collect::<Vec<_>>();
         let (columns, rows) = (short(columns), short(rows));
         let cells: Vec<_> = (0..columns.len())
             .flat_map(|column| (0..rows.len()).map(move |row| (column, row)))

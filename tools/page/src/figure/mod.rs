@@ -77,7 +77,8 @@ fn shortened(text: &str, most: usize) -> String {
 }
 
 fn width_of(texts: impl Iterator<Item = impl AsRef<str>>) -> i32 {
-    LETTER * texts.map(|text| text.as_ref().chars().count() as i32).max().unwrap_or(0)
+    let letters = |text: &str| text.chars().count() + text.matches(['m', 'w', '=']).count() / 2;
+    LETTER * texts.map(|text| letters(text.as_ref()) as i32 + 1).max().unwrap_or(0)
 }
 
 /// Such as `0.25`, `12k` or `3M`.
