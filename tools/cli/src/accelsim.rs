@@ -52,8 +52,13 @@ pub(crate) fn run(words: &[OsString]) -> Result<()> {
     );
 
     let input = Opened::for_model(&args, &model)?;
-    let mut printer =
-        Printer { started: Instant::now(), total: Stats::default(), kernels: 0, warnings: 0 };
+    let mut printer = Printer {
+        started: Instant::now(),
+        total: Stats::default(),
+        cycles: 0,
+        kernels: 0,
+        warnings: 0,
+    };
     let is_cut_short = args.threads.pool()?.install(|| {
         let feed = Feed::start(&input, 0, false)?;
         let (config, version) = (config_for(Some(feed.arch()))?, env!("CARGO_PKG_VERSION"));
@@ -78,6 +83,7 @@ pub(crate) fn run(words: &[OsString]) -> Result<()> {
 struct Printer {
     started: Instant,
     total: Stats,
+    cycles: u64,
     /// How many of each it has printed.
     kernels: usize,
     warnings: usize,
@@ -98,11 +104,8 @@ impl Printer {
                 (|counter| kernel.result.stats.get(counter), |counter| self.total.get(counter));
             let metric =
                 |metric: Metric| metric.of(&kernel.result.stats, config).unwrap_or_default();
-            let cycles = report.kernels[..self.kernels]
-                .iter()
-                .map(|own| own.began + own.cycles())
-                .max()
-                .unwrap_or(0);
+            self.cycles = self.cycles.max(kernel.began + kernel.cycles());
+            let cycles = self.cycles;
             let (lanes, all_lanes) =
                 (own(Counter::ThreadInstructions), all(Counter::ThreadInstructions));
             line(format!("\nkernel_name = {}", kernel.launch.name));
