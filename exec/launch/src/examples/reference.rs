@@ -32,17 +32,18 @@ pub(super) fn mma_gemm(check: &mut Check<'_>) -> Outcome {
 fn product(check: &mut Check<'_>, b: impl Fn(usize, usize) -> f64) -> Outcome {
     let [m, n, k] = ["m", "n", "k"].map(|name| check.variable(name));
     let a = check.input("a");
-    let b: Vec<Vec<_>> = (0..k).map(|row| (0..n).map(|column| b(row, column)).collect()).collect();
     // An odd spacing reaches every row of a tile.
     let spacing = (m * n * k).div_ceil(MOST_MULTIPLICATIONS) | 1;
-    (0..m).rev().step_by(spacing).try_for_each(|row| {
-        let mut sums = vec![0.0; n];
-        for (step, b_row) in b.iter().enumerate() {
-            let factor = a(row * k + step);
-            sums.iter_mut().zip(b_row).for_each(|(sum, value)| *sum += factor * value);
+    let mut rows: Vec<_> = (0..m).rev().step_by(spacing).map(|row| (row, vec![0.0; n])).collect();
+    // All of B, as doubles, would take more memory than the run itself.
+    for step in 0..k {
+        let b_row: Vec<_> = (0..n).map(|column| b(step, column)).collect();
+        for (row, sums) in &mut rows {
+            let factor = a(*row * k + step);
+            sums.iter_mut().zip(&b_row).for_each(|(sum, value)| *sum += factor * value);
         }
-        check.expect("c", row * n, &sums)
-    })
+    }
+    rows.iter().try_for_each(|(row, sums)| check.expect("c", row * n, sums))
 }
 
 pub(super) fn reduce(check: &mut Check<'_>) -> Outcome {
