@@ -124,8 +124,9 @@ impl<'a> Waves<'a> {
 
     fn may_drift(&self, span: &Stats) -> bool {
         let hits = span.get(Counter::L2ReadHits) as f64 / span.get(Counter::L2ReadSectors) as f64;
+        let bytes = span.get(Counter::DramReadBytes) + span.get(Counter::DramWriteBytes);
         (MIXED_READS..1.0 - MIXED_READS).contains(&hits)
-            && self.dram_load(span.get(Counter::DramReadBytes) as f64, span) >= HEAVY_DRAM_LOAD
+            && self.dram_load(bytes as f64, span) >= HEAVY_DRAM_LOAD
     }
 
     /// The share of DRAM's peak that so many bytes in a span are.
