@@ -4,6 +4,7 @@
 //! its share of each wave. On the whole chip or on that share, waves are then skipped once the
 //! rate is steady. `docs/sampling.md` has the measured errors.
 
+mod gap;
 mod share;
 mod survey;
 mod waves;

@@ -43,6 +43,20 @@ impl Work {
     }
 }
 
+/// The steps and the addresses of an average block.
+#[derive(Clone, Copy)]
+pub(super) struct MeanWork(pub(super) [f64; 2]);
+
+impl MeanWork {
+    /// How far this lies along the way from one to the other, from 0 to 1.
+    pub(super) fn position_between(self, from: Self, to: Self) -> f64 {
+        let change = |work: Self| [0, 1].map(|at| (work.0[at] - from.0[at]) / from.0[at].max(1.0));
+        let dot = |a: [f64; 2], b: [f64; 2]| a[0] * b[0] + a[1] * b[1];
+        let way = change(to);
+        if way == [0.0; 2] { 0.0 } else { (dot(change(self), way) / dot(way, way)).clamp(0.0, 1.0) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Spread {
     count: f64,
@@ -148,6 +162,12 @@ impl Survey {
             total.add(*work, stretch.end.min(blocks.end) - stretch.start.max(blocks.start));
         }
         total
+    }
+
+    pub(super) fn mean_work(&self, blocks: Range<u64>) -> MeanWork {
+        let count = (blocks.end - blocks.start) as f64;
+        let Work { steps, addresses } = self.work(blocks);
+        MeanWork([steps, addresses].map(|total| total as f64 / count))
     }
 
     /// The survey of a launch of fewer blocks, all like this one's mean.

@@ -6,7 +6,8 @@
 
 use cyclewarp_configs::{GpuConfig, SECTOR_BYTES};
 
-use super::survey::{Survey, Work};
+use super::gap::{Gap, Span};
+use super::survey::Survey;
 use crate::chip::Chip;
 use crate::plan::Plan;
 use crate::{Counter, Metric, SimError, Stats};
@@ -56,20 +57,26 @@ impl<'a> Waves<'a> {
     /// Runs up to the last wave, and returns the estimated counts of what it left out.
     pub(super) fn skip_while_steady(mut self, chip: &mut Chip<'_, ()>) -> Result<Stats, SimError> {
         let spacing = self.wave * (self.survey.blocks() / self.wave / MOST_READINGS).max(1);
-        let mut skipped = Stats::default();
+        let (mut skipped, mut gap) = (Stats::default(), None::<Gap>);
         loop {
             let mark = chip.dispatcher().dispatched().next_multiple_of(spacing);
             if !chip.run_to_block(mark)? {
+                skipped.merge(&gap.map(|last| last.estimate(None)).unwrap_or_default());
                 return Ok(skipped);
             }
             self.readings.push((mark + self.skipped_blocks, chip.stats()));
-            let Some((from, steady)) = self.steady_span() else { continue };
+            let Some((from, stats)) = self.steady_span() else { continue };
             let next = chip.dispatcher().dispatched() + self.skipped_blocks;
+            let steady = Span { work: self.survey.mean_work(from..next), stats };
+            if let Some(gap) = gap.take() {
+                skipped.merge(&gap.estimate(Some(&steady)));
+            }
             let blocks = self.blocks_alike(from, next);
             if blocks >= FEWEST_SKIPPED_WAVES * self.wave {
                 chip.dispatcher().skip(blocks).map_err(SimError::Source)?;
                 let steps = self.survey.work(next..next + blocks).steps;
-                skipped.merge(&steady.scaled(steps, steady.get(Counter::WarpInstructions)));
+                let work = self.survey.mean_work(next..next + blocks);
+                gap = Some(Gap { before: steady, work, steps });
                 self.skipped_blocks += blocks;
                 self.readings.clear();
             }
@@ -150,10 +157,7 @@ impl<'a> Waves<'a> {
 
     /// How many blocks from `next` on are like those from `from` up to it, in whole waves.
     fn blocks_alike(&self, from: u64, next: u64) -> u64 {
-        let mean = |start: u64, blocks: u64| {
-            let Work { steps, addresses } = self.survey.work(start..start + blocks);
-            [steps, addresses].map(|total| total as f64 / blocks as f64)
-        };
+        let mean = |start: u64, blocks: u64| self.survey.mean_work(start..start + blocks).0;
         let (measured, waves) =
             (mean(from, next - from), self.survey.blocks().saturating_sub(next) / self.wave);
         let starts = (0..waves).map(|wave| next + wave * self.wave);
@@ -171,4 +175,27 @@ impl<'a> Waves<'a> {
 
 fn differ_by(a: f64, b: f64) -> f64 {
     if a == b { 0.0 } else { (a - b).abs() / a.max(b) }
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclewarp_configs::Resolved;
+
+    use super::*;
+
+    #[test]
+    fn writes_count_towards_the_dram_load_at_which_a_hit_rate_may_drift() {
+        let (gpu, survey) = (Resolved::load("a40", &[""; 0]).unwrap(), &Survey::default());
+        let config = gpu.config();
+        let waves = Waves { config, survey, wave: 1, readings: Vec::new(), skipped_blocks: 0 };
+        let mut span = Stats::default();
+        span.set(Counter::Cycles, 1_000_000);
+        span.set(Counter::L2ReadSectors, 100);
+        span.set(Counter::L2ReadHits, 75);
+        let peak = config.dram_bytes_per_second() * Metric::Seconds.of(&span, config).unwrap();
+        span.set(Counter::DramReadBytes, (0.4 * peak) as u64);
+        assert!(!waves.may_drift(&span));
+        span.set(Counter::DramWriteBytes, (0.35 * peak) as u64);
+        assert!(waves.may_drift(&span));
+    }
 }
