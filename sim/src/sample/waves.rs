@@ -131,9 +131,12 @@ impl<'a> Waves<'a> {
 
     fn may_drift(&self, span: &Stats) -> bool {
         let hits = span.get(Counter::L2ReadHits) as f64 / span.get(Counter::L2ReadSectors) as f64;
-        let bytes = span.get(Counter::DramReadBytes) + span.get(Counter::DramWriteBytes);
+        let [reads, writes] = [Counter::DramReadBytes, Counter::DramWriteBytes]
+            .map(|bytes| self.dram_load(span.get(bytes) as f64, span));
+        // The hit rate moves only the reads, so it matters little where writes are most of the load.
         (MIXED_READS..1.0 - MIXED_READS).contains(&hits)
-            && self.dram_load(bytes as f64, span) >= HEAVY_DRAM_LOAD
+            && reads + writes >= HEAVY_DRAM_LOAD
+            && reads >= LIGHT_DRAM_LOAD
     }
 
     /// The share of DRAM's peak that so many bytes in a span are.
@@ -184,7 +187,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn writes_count_towards_the_dram_load_at_which_a_hit_rate_may_drift() {
+    fn a_hit_rate_may_drift_where_dram_is_the_limit_and_reads_are_much_of_its_load() {
         let (gpu, survey) = (Resolved::load("a40", &[""; 0]).unwrap(), &Survey::default());
         let config = gpu.config();
         let waves = Waves { config, survey, wave: 1, readings: Vec::new(), skipped_blocks: 0 };
@@ -193,9 +196,13 @@ mod tests {
         span.set(Counter::L2ReadSectors, 100);
         span.set(Counter::L2ReadHits, 75);
         let peak = config.dram_bytes_per_second() * Metric::Seconds.of(&span, config).unwrap();
-        span.set(Counter::DramReadBytes, (0.4 * peak) as u64);
-        assert!(!waves.may_drift(&span));
-        span.set(Counter::DramWriteBytes, (0.35 * peak) as u64);
-        assert!(waves.may_drift(&span));
+        let mut may_drift = |reads: f64, writes: f64| {
+            span.set(Counter::DramReadBytes, (reads * peak) as u64);
+            span.set(Counter::DramWriteBytes, (writes * peak) as u64);
+            waves.may_drift(&span)
+        };
+        assert!(!may_drift(0.4, 0.0));
+        assert!(may_drift(0.4, 0.35));
+        assert!(!may_drift(0.15, 0.6));
     }
 }
