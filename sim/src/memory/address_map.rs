@@ -4,6 +4,8 @@
 //! slice or channel is a bottleneck that the hardware does not have.
 
 use cyclewarp_configs::{GpuConfig, LINE_BYTES};
+/// A number that is divided by often. It does that with multiplications, which are faster.
+pub(super) use strength_reduce::StrengthReducedU64 as Divisor;
 
 /// A line's home partition is constant over 4 KiB (measured: nvl-latency).
 const LINES_PER_PAGE: u64 = 4096 / LINE_BYTES;
@@ -13,8 +15,13 @@ const LINES_PER_PAGE: u64 = 4096 / LINE_BYTES;
 /// Each aligned group of `targets` items goes to every target once, rotated by a hash of the
 /// group's number, so that strides spread too.
 #[inline]
-pub(super) fn deal(item: u64, targets: u64) -> (u64, usize) {
-    let (group, place) = (item / targets, item % targets);
+pub(super) fn deal(item: u64, targets: Divisor) -> (u64, usize) {
+    let (group, place) = Divisor::div_rem(item, targets);
+    rotate(group, place, targets.get())
+}
+
+#[inline]
+fn rotate(group: u64, place: u64, targets: u64) -> (u64, usize) {
     let mixed = group.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let hash = (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32;
     let target = place + ((hash * targets) >> 32);
@@ -31,22 +38,22 @@ pub(super) struct DramPlace {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct AddressMap {
     partitions: usize,
-    slices_per_partition: usize,
-    channels_per_partition: usize,
-    lines_per_interleave: u64,
-    lines_per_row: u64,
-    banks: u64,
+    slices_per_partition: Divisor,
+    channels_per_partition: Divisor,
+    lines_per_interleave: Divisor,
+    lines_per_row: Divisor,
+    banks: Divisor,
 }
 
 impl AddressMap {
     pub(super) fn new(GpuConfig { l2, dram, .. }: &GpuConfig) -> Self {
         Self {
             partitions: l2.partitions as usize,
-            slices_per_partition: (l2.slices / l2.partitions) as usize,
-            channels_per_partition: (dram.channels / l2.partitions) as usize,
-            lines_per_interleave: dram.interleave.0 / LINE_BYTES,
-            lines_per_row: dram.row.0 / LINE_BYTES,
-            banks: dram.banks.into(),
+            slices_per_partition: Divisor::new((l2.slices / l2.partitions).into()),
+            channels_per_partition: Divisor::new((dram.channels / l2.partitions).into()),
+            lines_per_interleave: Divisor::new(dram.interleave.0 / LINE_BYTES),
+            lines_per_row: Divisor::new(dram.row.0 / LINE_BYTES),
+            banks: Divisor::new(dram.banks.into()),
         }
     }
 
@@ -56,7 +63,7 @@ impl AddressMap {
 
     #[inline]
     pub(super) fn partition_of_slice(&self, slice: usize) -> usize {
-        usize::from(slice >= self.slices_per_partition)
+        usize::from(slice as u64 >= self.slices_per_partition.get())
     }
 
     /// The partition whose DRAM holds the line, and the line's number there.
@@ -65,29 +72,31 @@ impl AddressMap {
         if self.partitions == 1 {
             return (0, line);
         }
-        let (page, partition) = deal(line / LINES_PER_PAGE, 2);
+        let page = line / LINES_PER_PAGE;
+        let (page, partition) = rotate(page / 2, page % 2, 2);
         (partition, page * LINES_PER_PAGE + line % LINES_PER_PAGE)
     }
 
     /// The slice that caches the line for one partition.
     #[inline]
     pub(super) fn slice_of(&self, line: u64, partition: usize) -> usize {
-        partition * self.slices_per_partition + deal(line, self.slices_per_partition as u64).1
+        partition * self.slices_per_partition.get() as usize
+            + deal(line, self.slices_per_partition).1
     }
 
     /// A slice sees one line in this many.
     pub(super) fn slice_stride(&self) -> u64 {
-        self.slices_per_partition as u64
+        self.slices_per_partition.get()
     }
 
     pub(super) fn dram_place(&self, line: u64) -> DramPlace {
         let (partition, line) = self.home_of(line);
-        let (piece, channel) =
-            deal(line / self.lines_per_interleave, self.channels_per_partition as u64);
-        let line = piece * self.lines_per_interleave + line % self.lines_per_interleave;
+        let (piece, within) = Divisor::div_rem(line, self.lines_per_interleave);
+        let (piece, channel) = deal(piece, self.channels_per_partition);
+        let line = piece * self.lines_per_interleave.get() + within;
         let (row, bank) = deal(line / self.lines_per_row, self.banks);
         DramPlace {
-            channel: partition * self.channels_per_partition + channel,
+            channel: partition * self.channels_per_partition.get() as usize + channel,
             bank: bank as u8,
             row,
         }
@@ -120,7 +129,8 @@ mod tests {
     fn strides_spread_over_any_number_of_slices() {
         for slices in [36, 40, 44, 48, 64] {
             for stride in [1, 2, 32, 48, 64, 1024, 1 << 20] {
-                let worst = imbalance(slices, |item| deal(item * stride, slices as u64).1);
+                let worst =
+                    imbalance(slices, |item| deal(item * stride, Divisor::new(slices as u64)).1);
                 assert!(worst < 1.12, "{slices} slices, stride {stride}: {worst}");
             }
         }

@@ -47,6 +47,14 @@ struct Bank {
     may_close_at: Fine,
     /// With their order of arrival. The front one is always in the open row.
     queue: VecDeque<(u64, Transfer)>,
+    /// The front one's order and whether it writes, where the scheduler finds them quickly.
+    front: (u64, bool),
+}
+
+impl Bank {
+    fn note_front(&mut self) {
+        self.front = (self.queue[0].0, self.queue[0].1.is_write);
+    }
 }
 
 pub(super) struct Channel {
@@ -162,8 +170,10 @@ impl Channel {
         if let Some(hit) =
             bank.queue.iter().position(|(_, transfer)| Some(transfer.row) == bank.open_row)
         {
-            return (0..hit).rev().for_each(|at| bank.queue.swap(at, at + 1));
+            (0..hit).rev().for_each(|at| bank.queue.swap(at, at + 1));
+            return bank.note_front();
         }
+        bank.note_front();
         let turn = self.now.max(self.next_activate_at);
         self.next_activate_at = turn + timing.activate_interval;
         let opened_at = match bank.open_row {
@@ -177,11 +187,14 @@ impl Channel {
     }
 
     fn transfer(&mut self, stats: &mut [Stats]) -> Transfer {
-        let ready = self.busy().filter(|(_, bank)| bank.ready_at <= self.now);
-        let priority = |(_, bank): &(usize, &Bank)| {
-            (bank.queue[0].1.is_write != self.is_writing, bank.queue[0].0)
+        // As one number, so that choosing needs no branch.
+        let rank = |(_, bank): &(usize, &Bank)| {
+            let (order, is_write) = bank.front;
+            u64::from(bank.ready_at > self.now) << 63
+                | u64::from(is_write != self.is_writing) << 62
+                | order
         };
-        let (index, _) = ready.min_by_key(priority).expect("a bank is ready");
+        let (index, _) = self.busy().min_by_key(rank).expect("a bank is busy");
         let bank = &mut self.banks[index];
         let (_, transfer) = bank.queue.pop_front().expect("the bank is busy");
         self.room += 1;

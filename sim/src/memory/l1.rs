@@ -114,6 +114,7 @@ impl L1 {
     #[inline]
     pub(crate) fn warm(&self, line: u64) {
         self.tags.warm(line);
+        self.misses.warm(line);
     }
 
     pub(crate) fn invalidate(&mut self) {

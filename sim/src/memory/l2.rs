@@ -183,7 +183,10 @@ impl<'a> Slice<'a> {
                 .for_each(|request| self.tags.warm(request.access.line));
         }
         self.answers.waiting().take(MOST).for_each(|answer| match answer {
-            Answer::Dram(transfer) => self.tags.warm(transfer.line),
+            Answer::Dram(transfer) => {
+                self.tags.warm(transfer.line);
+                self.dram_misses.warm(transfer.line);
+            }
             Answer::Peer(request) => self.tags.warm(request.access.line),
         });
     }

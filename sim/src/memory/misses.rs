@@ -39,6 +39,14 @@ impl<W: Copy> MissTable<W> {
         known.or((self.lines.len() < self.capacity).then_some(Sectors::NONE))
     }
 
+    /// Asks the host to load the line's entry.
+    #[inline]
+    pub(super) fn warm(&self, line: u64) {
+        if let Some(&key) = self.lines.get(&line) {
+            crate::host_cache::warm(&self.entries[key as usize]);
+        }
+    }
+
     /// Makes `waiter` wait for `lacking`, and notes that the caller has asked for `requesting`.
     #[inline]
     pub(crate) fn wait(&mut self, line: u64, waiter: W, lacking: Sectors, requesting: Sectors) {

@@ -1,7 +1,7 @@
 //! The tag array that every cache uses: set-associative, sectored, and ordered by last use.
 
 use super::Sectors;
-use super::address_map::deal;
+use super::address_map::{Divisor, deal};
 
 /// A line that a fill pushed out with sectors not yet written back.
 pub(crate) struct Victim {
@@ -13,10 +13,10 @@ pub(crate) struct Victim {
 #[derive(Clone, Debug)]
 pub(crate) struct Tags {
     entries: Vec<u64>,
-    sets: u64,
+    sets: Divisor,
     ways: usize,
     /// This cache sees one line in this many, so that part of the address says nothing about the set.
-    stride: u64,
+    stride: Divisor,
     /// A fill evicts one of so many least recently used lines, by this pseudo-random state.
     victims: u32,
     random: u32,
@@ -32,7 +32,9 @@ impl Tags {
 
     pub(super) fn interleaved(sets: u64, ways: u32, stride: u64) -> Self {
         let ways = ways as usize;
-        Self { entries: vec![0; sets as usize * ways], sets, ways, stride, victims: 1, random: 1 }
+        let entries = vec![0; sets as usize * ways];
+        let (sets, stride) = (Divisor::new(sets), Divisor::new(stride));
+        Self { entries, sets, ways, stride, victims: 1, random: 1 }
     }
 
     pub(super) fn entries(&self) -> &[u64] {
@@ -125,8 +127,7 @@ impl Tags {
 
     #[inline]
     fn first_way(&self, line: u64) -> usize {
-        let line = if self.stride == 1 { line } else { line / self.stride };
-        deal(line, self.sets).1 * self.ways
+        deal(line / self.stride, self.sets).1 * self.ways
     }
 
     #[inline]
@@ -138,8 +139,9 @@ impl Tags {
 
 #[inline]
 fn find(set: &[u64], line: u64) -> Option<usize> {
-    let tag = line << STATE_BITS;
-    set.iter().take_while(|&&entry| entry != 0).position(|&entry| (entry ^ tag) >> STATE_BITS == 0)
+    // An entry of the line has at least one bit of state, so an empty one never matches.
+    let (least, states) = (line << STATE_BITS | 1, (1 << STATE_BITS) - 1);
+    set.iter().position(|&entry| entry.wrapping_sub(least) < states)
 }
 
 #[inline]

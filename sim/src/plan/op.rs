@@ -28,6 +28,8 @@ pub(crate) struct RegisterRead {
     pub(crate) slot: u8,
     /// Its operand has the reuse bit.
     pub(crate) keep: bool,
+    /// Bit n is set if the instruction's earlier read n is of the same register.
+    twins: u32,
 }
 
 /// What an instruction does besides using a unit.
@@ -185,11 +187,21 @@ fn reads(used: &RegisterUse, reuse: u8, banks: u32) -> SmallVec<[RegisterRead; 4
     let reads = regular.flat_map(|source| {
         let slot = source.slot.unwrap_or(0);
         let keep = reuse.unbounded_shr(slot.into()) & 1 == 1;
-        let read =
-            move |register: u8| RegisterRead { register, bank: register % banks as u8, slot, keep };
+        let read = move |register: u8| RegisterRead {
+            register,
+            bank: register % banks as u8,
+            slot,
+            keep,
+            twins: 0,
+        };
         source.registers().map(move |register| read(register.number()))
     });
-    reads.take(MAX_READS).collect()
+    let mut reads: SmallVec<[RegisterRead; 4]> = reads.take(MAX_READS).collect();
+    for n in 0..reads.len() {
+        let twins = (0..n).filter(|&earlier| reads[earlier].register == reads[n].register);
+        reads[n].twins = twins.map(|earlier| 1 << earlier).sum();
+    }
+    reads
 }
 
 impl RegisterRead {
@@ -197,12 +209,10 @@ impl RegisterRead {
     /// A register that is named twice is read once (artifact).
     #[inline]
     pub(crate) fn ports(reads: &[Self], hits: u32) -> BankCounts {
-        let missed = || reads.iter().enumerate().filter(|&(n, _)| hits >> n & 1 == 0);
         let mut counts = BankCounts::default();
-        for (n, read) in missed() {
-            let is_repeat =
-                missed().any(|(earlier, other)| earlier < n && other.register == read.register);
-            counts[usize::from(read.bank)] += u8::from(!is_repeat);
+        for (n, read) in reads.iter().enumerate() {
+            let is_first_miss = (read.twins | 1 << n) & !hits == 1 << n;
+            counts[usize::from(read.bank)] += u8::from(is_first_miss);
         }
         counts
     }

@@ -56,7 +56,7 @@ impl SubCore {
                 }
             }
         }
-        if op.effect != Effect::None && !step.mask.is_empty() {
+        if !matches!(op.effect, Effect::None) && !step.mask.is_empty() {
             self.synchronise(now, index, op, shared);
         }
         self.advance_warp(now, index, op, shared);

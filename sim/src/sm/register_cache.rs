@@ -27,7 +27,7 @@ pub(super) fn new(config: &SmConfig) -> Box<dyn RegisterCache> {
         (config.register_file.banks as usize, config.register_cache.entries as usize);
     match config.register_cache.policy {
         RegisterCachePolicy::Compiler => {
-            Box::new(CompilerManaged { banks, entries: vec![None; banks * entries] })
+            Box::new(CompilerManaged { banks, entries: vec![Tag::EMPTY; banks * entries] })
         }
         RegisterCachePolicy::Lru => {
             Box::new(LeastRecentlyUsed { entries, banks: vec![Vec::new(); banks] })
@@ -37,14 +37,24 @@ pub(super) fn new(config: &SmConfig) -> Box<dyn RegisterCache> {
     }
 }
 
-/// A warp and one of its registers.
-type Tag = (u8, u8);
+/// A warp and one of its registers, in one word so that comparing and choosing need no branch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Tag(u16);
+
+impl Tag {
+    /// No sub-core has this warp.
+    const EMPTY: Self = Self(u16::MAX);
+
+    fn of(warp: u8, register: u8) -> Self {
+        Self(u16::from_le_bytes([warp, register]))
+    }
+}
 
 /// The hardware's: one entry for each bank and source slot. Every read empties its entry, hit or
 /// miss, and refills it if the operand has its reuse bit. Nothing else disturbs it.
 struct CompilerManaged {
     banks: usize,
-    entries: Vec<Option<Tag>>,
+    entries: Vec<Tag>,
 }
 
 impl RegisterCache for CompilerManaged {
@@ -54,12 +64,13 @@ impl RegisterCache for CompilerManaged {
         let mut lookup = Lookup::default();
         for (n, read) in reads.iter().enumerate() {
             lookup.hits |=
-                u32::from(self.entries.get(place(read)) == Some(&Some((warp, read.register)))) << n;
+                u32::from(self.entries.get(place(read)) == Some(&Tag::of(warp, read.register)))
+                    << n;
         }
         // Of an operand of four registers, the last two stay.
         for read in reads {
             if let Some(entry) = self.entries.get_mut(place(read)) {
-                *entry = read.keep.then_some((warp, read.register));
+                *entry = if read.keep { Tag::of(warp, read.register) } else { Tag::EMPTY };
                 lookup.fills += u32::from(read.keep);
             }
         }
@@ -78,18 +89,20 @@ impl RegisterCache for LeastRecentlyUsed {
     fn access(&mut self, warp: u8, reads: &[RegisterRead], writes: Range<u8>) -> Lookup {
         let mut lookup = Lookup::default();
         for (n, read) in reads.iter().enumerate() {
-            lookup.hits |=
-                u32::from(self.banks[usize::from(read.bank)].contains(&(warp, read.register))) << n;
+            lookup.hits |= u32::from(
+                self.banks[usize::from(read.bank)].contains(&Tag::of(warp, read.register)),
+            ) << n;
         }
         for read in reads {
-            let (bank, tag) = (&mut self.banks[usize::from(read.bank)], (warp, read.register));
+            let (bank, tag) =
+                (&mut self.banks[usize::from(read.bank)], Tag::of(warp, read.register));
             lookup.fills += u32::from(!bank.contains(&tag));
             bank.retain(|&other| other != tag);
             bank.truncate(self.entries - 1);
             bank.insert(0, tag);
         }
         for bank in &mut self.banks {
-            bank.retain(|&(owner, register)| owner != warp || !writes.contains(&register));
+            bank.retain(|&tag| writes.clone().all(|register| tag != Tag::of(warp, register)));
         }
         lookup
     }

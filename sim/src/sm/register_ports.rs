@@ -49,7 +49,24 @@ impl ReadPorts {
         reads: &BankCounts,
         stats: &mut Stats,
     ) -> Cycle {
-        let (ports, banks) = (self.ports, &mut self.banks[..self.bank_count]);
+        // The hardware's shape is spelled out so that the compiler makes a faster copy for it.
+        match (self.bank_count, self.ports) {
+            (2, 1) => self.reserve_in((2, 1), now, attempt, window, reads, stats),
+            shape => self.reserve_in(shape, now, attempt, window, reads, stats),
+        }
+    }
+
+    #[inline(always)]
+    fn reserve_in(
+        &mut self,
+        (bank_count, ports): (usize, u64),
+        now: Cycle,
+        attempt: Cycle,
+        window: Cycles,
+        reads: &BankCounts,
+        stats: &mut Stats,
+    ) -> Cycle {
+        let banks = &mut self.banks[..bank_count];
         // More reads than a window holds start in it, and run over.
         let end_of = |(bank, &count): (&Bank, &u8)| {
             u64::from(count > 0)

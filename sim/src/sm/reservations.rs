@@ -13,7 +13,8 @@ impl Reservations {
     /// Forgets the turns before `first`.
     #[inline]
     pub(super) fn slide_to(&mut self, first: u64) {
-        self.taken = self.taken.unbounded_shr((first - self.first).min(64) as u32);
+        let turns = first - self.first;
+        self.taken = if turns < 64 { self.taken >> turns } else { 0 };
         self.first = first;
     }
 
