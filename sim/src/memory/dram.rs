@@ -196,6 +196,7 @@ impl Channel {
         };
         let (index, _) = self.busy().min_by_key(rank).expect("a bank is busy");
         let bank = &mut self.banks[index];
+        assert!(bank.ready_at <= self.now, "a bank is ready");
         let (_, transfer) = bank.queue.pop_front().expect("the bank is busy");
         self.room += 1;
 
