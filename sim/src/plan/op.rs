@@ -209,11 +209,12 @@ impl RegisterRead {
     /// A register that is named twice is read once (artifact).
     #[inline]
     pub(crate) fn ports(reads: &[Self], hits: u32) -> BankCounts {
-        let mut counts = BankCounts::default();
+        // One word, because the host stalls on loading bytes together that it has just stored apart.
+        let mut counts = 0u64;
         for (n, read) in reads.iter().enumerate() {
             let is_first_miss = (read.twins | 1 << n) & !hits == 1 << n;
-            counts[usize::from(read.bank)] += u8::from(is_first_miss);
+            counts += u64::from(is_first_miss) << (u8::BITS * u32::from(read.bank));
         }
-        counts
+        counts.to_le_bytes()
     }
 }
