@@ -35,13 +35,25 @@ impl Fill {
     /// # Panics
     /// If `size` is not 1, 2, 4 or 8.
     pub fn elements(size: usize, element: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
-        assert!(matches!(size, 1 | 2 | 4 | 8), "an element has 1, 2, 4 or 8 bytes");
+        match size {
+            1 => Self::of_size::<1>(element),
+            2 => Self::of_size::<2>(element),
+            4 => Self::of_size::<4>(element),
+            8 => Self::of_size::<8>(element),
+            _ => panic!("an element has 1, 2, 4 or 8 bytes"),
+        }
+    }
+
+    fn of_size<const SIZE: usize>(element: impl Fn(u64) -> u64 + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(move |offset, page| {
-            for (index, place) in (offset / size as u64..).zip(page.chunks_mut(size)) {
-                place
-                    .iter_mut()
-                    .zip(element(index).to_le_bytes())
-                    .for_each(|(to, byte)| *to = byte);
+            let (whole, cut) = page.as_chunks_mut::<SIZE>();
+            let first = offset / SIZE as u64;
+            if !cut.is_empty() {
+                let last = element(first + whole.len() as u64).to_le_bytes();
+                cut.copy_from_slice(&last[..cut.len()]);
+            }
+            for (index, place) in (first..).zip(whole) {
+                place.copy_from_slice(&element(index).to_le_bytes()[..SIZE]);
             }
         })))
     }

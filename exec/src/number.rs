@@ -1,7 +1,6 @@
 //! Floating-point formats and rounding. Rust cannot change the host's rounding mode, so results
 //! are rounded to nearest and then moved by one place where the mode asks for it.
 
-use half::{bf16, f16};
 use rustc_apfloat::ieee::{Double, Float8E4M3FN, Float8E5M2, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
@@ -123,32 +122,67 @@ pub(crate) enum Half {
 }
 
 impl Half {
+    /// From half precision's exponent to that of a single.
+    const REBIAS: u32 = (127 - 15) << 23;
+
     /// The value of the low 16 bits. It has no branch, so that matrix instructions vectorise.
     #[inline(always)]
     pub(crate) fn value(self, bits: u32) -> f32 {
-        const REBIAS: u32 = (127 - 15) << 23;
         const LEAST_SUBNORMAL: f32 = 1.0 / (1 << 24) as f32;
         let magnitude = bits & 0x7fff;
         let subnormal = (magnitude as i32 as f32 * LEAST_SUBNORMAL).to_bits();
-        let normal = (magnitude << 13) + if magnitude < 0x7c00 { REBIAS } else { 2 * REBIAS };
+        let normal =
+            (magnitude << 13) + if magnitude < 0x7c00 { Self::REBIAS } else { 2 * Self::REBIAS };
         let half = (bits << 16 & SIGN) | if magnitude < 0x400 { subnormal } else { normal };
         f32::from_bits(if self == Self::F16 { half } else { bits << 16 })
     }
 
-    #[inline]
-    pub(crate) fn bits(self, exact: f64, rounding: Rounding) -> u32 {
-        // `half` can misround from a double.
-        let single = Rounding::Odd.to_single(exact);
-        let nearest = u32::from(match self {
-            Self::F16 => f16::from_f32(single).to_bits(),
-            Self::Bf16 => bf16::from_f32(single).to_bits(),
-        });
-        if exact.is_nan() {
-            HALF_NAN
-        } else {
-            rounding.correct_float(nearest, self.value(nearest), exact)
-        }
+    /// The bits of the nearest value. Unlike the `half` crate's, this vectorises.
+    #[inline(always)]
+    pub(crate) fn nearest(self, value: f32) -> u32 {
+        const LEAST_NORMAL: u32 = (127 - 14) << 23;
+        let bits = value.to_bits();
+        let without = |bits: u32, lost: u32| {
+            bits.wrapping_add((1 << (lost - 1)) - 1 + (bits >> lost & 1)) >> lost
+        };
+        // The last place of 0.5 is the least subnormal, so this sum rounds as it must.
+        let subnormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5_f32.to_bits());
+        let normal = without((bits & !SIGN).wrapping_sub(Self::REBIAS), 13).min(0x7c00);
+        let half =
+            (bits & SIGN) >> 16 | if bits & !SIGN < LEAST_NORMAL { subnormal } else { normal };
+        let nearest = if self == Self::F16 { half } else { without(bits, 16) };
+        if value.is_nan() { HALF_NAN } else { nearest }
     }
+
+    #[inline(always)]
+    pub(crate) fn bits(self, exact: f64, rounding: Rounding) -> u32 {
+        let nearest = self.nearest(Rounding::Odd.to_single(exact));
+        rounding.correct_float(nearest, self.value(nearest), exact)
+    }
+}
+
+/// 2 to a power, within a few places of a double over the range of a single. It vectorises, and is
+/// the same on every host.
+#[inline(always)]
+pub(crate) fn power_of_two(exponent: f64) -> f64 {
+    /// A sum with this has the rounded whole number in its low bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    const TERMS: usize = 14;
+    const TAYLOR: [f64; TERMS] = {
+        let (mut terms, mut n) = ([1.0; TERMS], 1);
+        while n < TERMS {
+            terms[n] = terms[n - 1] * std::f64::consts::LN_2 / n as f64;
+            n += 1;
+        }
+        terms
+    };
+    let exponent = exponent.clamp(-200.0, 200.0);
+    let whole = exponent + ROUNDER;
+    let (fraction, mut sum) = (exponent - (whole - ROUNDER), 0.0_f64);
+    for n in (0..TERMS).rev() {
+        sum = sum.mul_add(fraction, TAYLOR[n]);
+    }
+    sum * f64::from_bits(whole.to_bits().wrapping_add(1023) << 52)
 }
 
 /// An 8-bit format.
@@ -189,7 +223,35 @@ impl Quarter {
 
 #[cfg(test)]
 mod tests {
+    use half::{bf16, f16};
+
     use super::*;
+
+    #[test]
+    fn a_single_narrows_to_the_nearest_half_on_both_sides_of_every_tie() {
+        let around_ties =
+            (0..1 << 20).flat_map(|top: u32| [0, 1, 0xfff].map(|low| top << 12 | low));
+        for value in around_ties.map(f32::from_bits).filter(|value| !value.is_nan()) {
+            assert_eq!(Half::F16.nearest(value), f16::from_f32(value).to_bits().into(), "{value}");
+            assert_eq!(
+                Half::Bf16.nearest(value),
+                bf16::from_f32(value).to_bits().into(),
+                "{value}"
+            );
+        }
+    }
+
+    #[test]
+    fn powers_of_two_round_to_the_singles_of_the_library() {
+        let spread = (0..=u32::MAX).step_by(4099).map(f32::from_bits);
+        for exponent in
+            spread.chain([-150.0, 128.0, f32::INFINITY, f32::NEG_INFINITY]).map(f64::from)
+        {
+            let [own, expected] =
+                [power_of_two(exponent), exponent.exp2()].map(|x| single_bits(x as f32));
+            assert_eq!(own, expected, "{exponent}");
+        }
+    }
 
     #[test]
     fn every_half_widens_exactly_and_narrows_back() {

@@ -10,7 +10,7 @@ use crate::code::Code;
 use crate::loader::Loaded;
 use crate::memory::Memory;
 use crate::op::Constant;
-use crate::registers::{Row, split};
+use crate::registers::{Registers, Row, RowMap, split};
 use crate::simd::Action;
 use crate::slice::Slice;
 use crate::{Call, ClockReadings, Error, Options, Printed, Result};
@@ -42,6 +42,7 @@ pub(crate) struct Plan {
     pub(crate) launch: Launch,
     pub(crate) memory: Arc<Memory>,
     pub(crate) pool: Vec<Row>,
+    pub(crate) rows: RowMap,
     banks: Vec<(u8, Vec<u8>)>,
     /// With what the driver reserves.
     pub(crate) shared_bytes: u32,
@@ -100,6 +101,7 @@ impl Plan {
         let reserved = reserved_shared_bytes(code.program.arch);
         Ok(Self {
             pool: pairs.iter().map(|&(pair, half)| Row::splat(split(pair)[half])).collect(),
+            rows: RowMap::new(slice.slots(&code)),
             shared_bytes: (launch.shared_bytes + reserved).next_multiple_of(SHARED_GRANULE),
             sms: options.sms.max(1),
             resident_clusters: (options.sms.saturating_mul(per_sm) / launch.blocks_per_cluster())
@@ -120,6 +122,11 @@ impl Plan {
             strides,
             actions,
         })
+    }
+
+    #[inline(always)]
+    pub(crate) fn registers<'a>(&'a self, own: &'a mut [Row]) -> Registers<'a> {
+        Registers { own, map: &self.rows, pool: &self.pool }
     }
 
     pub(crate) fn bank(&self, number: u8) -> &[u8] {

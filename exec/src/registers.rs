@@ -121,21 +121,56 @@ impl Slot {
     }
 }
 
+/// Where a warp keeps each of its own slots. Only those that the slice uses get a row: the others
+/// share the sink's, which spares a matrix product its accumulators.
+pub(crate) struct RowMap {
+    rows: [u16; Self::PLACES],
+    count: u16,
+}
+
+impl RowMap {
+    /// More than all registers, predicates and temporaries together.
+    const PLACES: usize = 512;
+
+    pub(crate) fn new(used: impl IntoIterator<Item = Slot>) -> Self {
+        let mut map = Self { rows: [0; Self::PLACES], count: 1 };
+        let temporaries = (1..=Slot::TEMPORARIES).map(Slot::own);
+        for slot in temporaries.chain(used).filter(|&slot| !slot.is_pooled() && slot != Slot::SINK)
+        {
+            if map.rows[slot.index()] == 0 {
+                map.rows[slot.index()] = map.count;
+                map.count += 1;
+            }
+        }
+        map
+    }
+
+    /// A new warp's rows.
+    pub(crate) fn zeroed(&self) -> Box<[Row]> {
+        vec![Row::default(); self.count.into()].into()
+    }
+
+    #[inline(always)]
+    fn row_of(&self, slot: Slot) -> usize {
+        self.rows[slot.index() % Self::PLACES].into()
+    }
+}
+
 pub(crate) struct Registers<'a> {
     pub(crate) own: &'a mut [Row],
+    pub(crate) map: &'a RowMap,
     pub(crate) pool: &'a [Row],
 }
 
 impl Registers<'_> {
     #[inline(always)]
     pub(crate) fn get(&self, slot: Slot) -> &Row {
-        let rows = if slot.is_pooled() { self.pool } else { &*self.own };
-        &rows[slot.index()]
+        if slot.is_pooled() { &self.pool[slot.index()] } else { &self.own[self.map.row_of(slot)] }
     }
 
     #[inline(always)]
     pub(crate) fn set(&mut self, slot: Slot, values: &Row, mask: u32) {
-        let row = &mut self.own[slot.0 as usize];
+        let row = &mut self.own[self.map.row_of(slot)];
         if mask == ALL_LANES {
             *row = *values;
         } else {

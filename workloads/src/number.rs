@@ -109,7 +109,7 @@ impl Scalar {
     }
 
     /// Its bits, in the low bytes. Integers wrap and floats round to nearest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(self, number: Number) -> u64 {
         match self {
             Self::Signed(_) | Self::Unsigned(_) => number.whole().unwrap_or(0) as u64,

@@ -142,6 +142,7 @@ fn store<const N: usize>(
 }
 
 /// An atomic: the lanes take their turns from the lowest up.
+#[inline(always)]
 fn update(
     target: Target,
     at: &Addresses,
@@ -149,24 +150,29 @@ fn update(
     registers: &mut Registers<'_>,
     memories: &mut Memories<'_, '_>,
 ) -> Done {
-    let value = |slots: &[Slot], lane: usize| {
-        join(registers.get(slots[0])[lane], registers.get(slots[1])[lane])
-    };
+    let [operand, second] =
+        [&operand[..], &atomic.second].map(|slots| [0, 1].map(|n| registers.get(slots[n])));
+    let value = |[low, high]: &[&Row; 2], lane: usize| join(low[lane], high[lane]);
     let mut results = [Row::default(); 2];
-    memories.write(target, at, |lane, bytes| {
-        let old = match target.bytes {
-            8 => u64::from_le_bytes(*bytes.first_chunk().expect("the place holds the access")),
-            _ => u32::from_le_bytes(words::<1>(bytes)[0]).into(),
-        };
-        let new = (atomic.update)(old, value(&operand, lane), value(&atomic.second, lane));
-        match target.bytes {
-            8 => *words_mut(bytes) = split(new).map(u32::to_le_bytes),
-            _ => *words_mut(bytes) = [(new as u32).to_le_bytes()],
-        }
-        let result =
-            if atomic.reports_success { (old == value(&operand, lane)).into() } else { old };
-        [results[0][lane], results[1][lane]] = split(result);
-    })?;
+    memories.write(
+        target,
+        at,
+        #[inline(always)]
+        |lane, bytes| {
+            let old = match target.bytes {
+                8 => u64::from_le_bytes(*bytes.first_chunk().expect("the place holds the access")),
+                _ => u32::from_le_bytes(words::<1>(bytes)[0]).into(),
+            };
+            let new = (atomic.update)(old, value(&operand, lane), value(&second, lane));
+            match target.bytes {
+                8 => *words_mut(bytes) = split(new).map(u32::to_le_bytes),
+                _ => *words_mut(bytes) = [(new as u32).to_le_bytes()],
+            }
+            let result =
+                if atomic.reports_success { (old == value(&operand, lane)).into() } else { old };
+            [results[0][lane], results[1][lane]] = split(result);
+        },
+    )?;
     atomic.result.iter().zip(&results).for_each(|(&to, row)| registers.set(to, row, at.mask));
     registers.set(atomic.done, &Row::splat(1), at.mask);
     Ok(())

@@ -7,7 +7,7 @@
 use cyclewarp_isa::{SharedAddress, WarpgroupMma};
 
 use super::{Done, Turn, swizzled};
-use crate::number::{Half, Rounding, single_bits};
+use crate::number::{Half, single_bits};
 use crate::op::{Condition, Input, Wgmma};
 use crate::registers::{LANES, Row, Slot};
 
@@ -16,6 +16,8 @@ const ROWS_PER_WARP: u32 = WarpgroupMma::M / WarpgroupMma::WARPS;
 
 /// A row of A, or a column of B.
 type Vector = [u8; K_BYTES];
+/// Eight rows of A or eight columns of B, by k.
+type Tile<const K: usize> = [[f32; 8]; K];
 
 /// Where a matrix lies in shared memory.
 struct Descriptor {
@@ -62,40 +64,54 @@ impl Descriptor {
         swizzled(start + offset, swizzle, self.first_line) as usize
     }
 
+    /// The eight rows or columns from `first` on.
     #[inline(always)]
-    fn vector(&self, shared: &[u8], i: u32) -> Result<Vector, String> {
-        let mut vector = [0; K_BYTES];
-        let outside = || "its descriptor reaches past the block's shared memory".to_owned();
-        if self.is_transposed {
-            for (k, to) in (0..).zip(vector.as_chunks_mut::<2>().0) {
-                *to = *shared
-                    .get(self.place(i, 2 * k)..)
-                    .and_then(<[u8]>::first_chunk)
-                    .ok_or_else(outside)?;
-            }
-        } else {
-            for (half, to) in (0..).zip(vector.as_chunks_mut::<16>().0) {
-                *to = *shared
-                    .get(self.place(i, 16 * half)..)
-                    .and_then(<[u8]>::first_chunk)
-                    .ok_or_else(outside)?;
-            }
+    fn tile<const K: usize>(
+        &self,
+        shared: &[u8],
+        input: Input,
+        first: u32,
+    ) -> Result<Tile<K>, String> {
+        let mut vectors = [[0; K_BYTES]; 8];
+        for (n, to) in (0..).zip(vectors.as_flattened_mut().as_chunks_mut::<16>().0) {
+            let place = match self.is_transposed {
+                true => self.place(first, 2 * n),
+                false => self.place(first + n / 2, n % 2 * 16),
+            };
+            let piece = shared.get(place..).and_then(<[u8]>::first_chunk);
+            *to = *piece.ok_or("its descriptor reaches past the block's shared memory")?;
         }
-        Ok(vector)
+        Ok(input.tile(&vectors, self.is_transposed))
     }
 }
 
 impl Input {
-    /// `K` elements. Sums of 32 products of bytes are exact in single precision.
+    /// Each vector is a row or a column, unless the elements lie in the tile's order already.
     #[inline(always)]
-    fn values<const K: usize>(self, vector: &Vector) -> [f32; K] {
+    fn tile<const K: usize>(self, vectors: &[Vector; 8], is_by_k: bool) -> Tile<K> {
+        let values = self.values::<K>(vectors.as_flattened());
+        if is_by_k {
+            return values;
+        }
+        let mut tile = [[0.0; 8]; K];
+        for k in 0..K {
+            for i in 0..8 {
+                tile[k][i] = values.as_flattened()[i * K + k];
+            }
+        }
+        tile
+    }
+
+    /// Sums of 32 products of bytes are exact in single precision.
+    #[inline(always)]
+    fn values<const K: usize>(self, vector: &[u8]) -> Tile<K> {
         #[inline(always)]
-        fn each<const K: usize>(vector: &Vector, value: impl Fn(u32) -> f32) -> [f32; K] {
-            let (size, mut values) = (K_BYTES / K, [0.0; K]);
-            for k in 0..K {
+        fn each<const K: usize>(bytes: &[u8], value: impl Fn(u32) -> f32) -> Tile<K> {
+            let (size, mut values) = (K_BYTES / K, [[0.0; 8]; K]);
+            for (to, from) in values.as_flattened_mut().iter_mut().zip(bytes.chunks_exact(size)) {
                 let mut bits = [0; 4];
-                bits[..size].copy_from_slice(&vector[k * size..][..size]);
-                values[k] = value(u32::from_le_bytes(bits));
+                bits[..size].copy_from_slice(from);
+                *to = value(u32::from_le_bytes(bits));
             }
             values
         }
@@ -132,43 +148,32 @@ impl Wgmma {
         let shared = &*around.shared_at(own, around.plan.shared_bytes, 1)?;
         let accumulates = Condition::select(Some(self.accumulates), registers, *lanes) != 0;
 
-        // For each band of eight rows and each k, the element that each lane needs.
-        let mut a = [[[0.0; LANES]; K]; 2];
-        for row in 0..ROWS_PER_WARP as usize {
-            let vector = match self.a {
-                Some(slots) => std::array::from_fn(|byte| {
-                    registers.get(slots[byte / 16 * 2 + row / 8])[row % 8 * 4 + byte / 4 % 4]
-                        .to_le_bytes()[byte % 4]
-                }),
+        let mut a = [[[0.0; 8]; K]; 2];
+        for (band, tile) in a.iter_mut().enumerate() {
+            *tile = match self.a {
+                Some(slots) => {
+                    let mut vectors = [[0; K_BYTES]; 8];
+                    for (n, to) in
+                        vectors.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate()
+                    {
+                        *to = registers.get(slots[n / 4 % 2 * 2 + band])[n / 8 * 4 + n % 4]
+                            .to_le_bytes();
+                    }
+                    self.inputs[0].tile(&vectors, false)
+                }
                 None => {
-                    of_a.vector(shared, warp % WarpgroupMma::WARPS * ROWS_PER_WARP + row as u32)?
+                    let first = warp % WarpgroupMma::WARPS * ROWS_PER_WARP + 8 * band as u32;
+                    of_a.tile(shared, self.inputs[0], first)?
                 }
             };
-            for (k, value) in self.inputs[0].values::<K>(&vector).into_iter().enumerate() {
-                a[row / 8][k][row % 8 * 4..][..4].fill(if self.is_negated {
-                    -value
-                } else {
-                    value
-                });
+            if self.is_negated {
+                tile.as_flattened_mut().iter_mut().for_each(|value| *value = -*value);
             }
         }
         for group in 0..self.n as usize / 8 {
-            let mut b = [[[0.0; 4]; K]; 2];
-            for column in 0..8 {
-                let values =
-                    self.inputs[1].values::<K>(&of_b.vector(shared, (8 * group + column) as u32)?);
-                (0..K).for_each(|k| b[column % 2][k][column / 2] = values[k]);
-            }
+            let b = of_b.tile::<K>(shared, self.inputs[1], 8 * group as u32)?;
             for (band, a) in a.iter().enumerate() {
-                let mut sums = [[0.0; LANES]; 2];
-                for k in 0..K {
-                    for side in 0..2 {
-                        for lane in 0..LANES {
-                            sums[side][lane] =
-                                a[k][lane].mul_add(b[side][k][lane % 4], sums[side][lane]);
-                        }
-                    }
-                }
+                let sums = by_side(&products(a, &b));
                 let pair = 2 * group + band;
                 let numbers =
                     if self.sums_halves { pair..pair + 1 } else { 2 * pair..2 * pair + 2 };
@@ -187,7 +192,7 @@ impl Wgmma {
     fn added(&self, c: &Row, sums: &[[f32; LANES]; 2], side: usize) -> Row {
         let half = |lane: usize, side: usize| {
             let sum = Half::F16.value(c[lane] >> (16 * side)) + sums[side][lane];
-            Half::F16.bits(sum.into(), Rounding::Nearest) << (16 * side)
+            Half::F16.nearest(sum) << (16 * side)
         };
         let add = if self.saturates { i32::saturating_add } else { i32::wrapping_add };
         match self.inputs[0] {
@@ -198,4 +203,28 @@ impl Wgmma {
             _ => Row::from_fn(|lane| single_bits(f32::from_bits(c[lane]) + sums[side][lane])),
         }
     }
+}
+
+/// By row and column.
+#[inline(always)]
+fn products<const K: usize>(a: &Tile<K>, b: &Tile<K>) -> [[f32; 8]; 8] {
+    let mut sums = [[0.0; 8]; 8];
+    for (a, b) in a.iter().zip(b) {
+        for row in 0..8 {
+            for column in 0..8 {
+                sums[row][column] = a[row].mul_add(b[column], sums[row][column]);
+            }
+        }
+    }
+    sums
+}
+
+/// Each lane's sum in an even column, and in an odd one.
+#[inline(always)]
+fn by_side(sums: &[[f32; 8]; 8]) -> [[f32; LANES]; 2] {
+    let mut sides = [[0.0; LANES]; 2];
+    for (lane, &[even, odd]) in sums.as_flattened().as_chunks().0.iter().enumerate() {
+        (sides[0][lane], sides[1][lane]) = (even, odd);
+    }
+    sides
 }

@@ -162,7 +162,18 @@ pub(super) fn pack_floats(d: &mut Decoder<'_>) -> Decoded {
             value => format.bits(value.into(), mode),
         };
         let from = [d.single()?, d.single()?];
-        d.lanewise(to, from, move |[a, b]| [narrow(a) << 16 | narrow(b)]);
+        if mode == Rounding::Nearest && !is_rectified {
+            d.lanewise(
+                to,
+                from,
+                #[inline(always)]
+                move |[a, b]| {
+                    [format.nearest(f32::from_bits(a)) << 16 | format.nearest(f32::from_bits(b))]
+                },
+            );
+        } else {
+            d.lanewise(to, from, move |[a, b]| [narrow(a) << 16 | narrow(b)]);
+        }
         return Ok(());
     };
     if d.flag("UNPACK_B_MERGE_C") {

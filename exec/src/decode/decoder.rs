@@ -29,7 +29,7 @@ impl Slots {
         slots
     }
 
-    /// How many rows a warp needs.
+    /// How many slots are a warp's own.
     pub(crate) fn rows(&self) -> usize {
         1 + Slot::TEMPORARIES + self.registers.len()
     }

@@ -151,18 +151,35 @@ pub(super) fn function(d: &mut Decoder<'_>) -> Decoded {
         });
         return Ok(());
     }
-    let flushes = !d.instruction.has("TANH");
+    // The common ones get a loop of their own, which vectorises.
+    if d.flag("RCP") {
+        return apply(d, to, |x| 1.0 / x);
+    } else if d.flag("EX2") {
+        return apply(
+            d,
+            to,
+            #[inline(always)]
+            |x| number::power_of_two(x),
+        );
+    }
     let function = d.required(&[
-        ("RCP", reciprocal),
         ("RSQ", inverse_root),
         ("SQRT", f64::sqrt),
-        ("EX2", f64::exp2),
         ("LG2", f64::log2),
         ("TANH", f64::tanh),
         // Angles are in turns.
         ("SIN", |x| (x.fract() * TAU).sin()),
         ("COS", |x| (x.fract() * TAU).cos()),
     ])?;
+    apply(d, to, function)
+}
+
+fn apply(
+    d: &mut Decoder<'_>,
+    to: [Slot; 1],
+    function: impl Fn(f64) -> f64 + Send + Sync + 'static,
+) -> Decoded {
+    let flushes = !d.instruction.has("TANH");
     if d.flag("F16") {
         let (from, operand) = d.part("-|")?;
         let from = d.signed(from, operand, 0x8000);
@@ -171,10 +188,15 @@ pub(super) fn function(d: &mut Decoder<'_>) -> Decoded {
         });
     } else {
         let from = d.single()?;
-        d.lanewise(to, [from], move |[a]| {
-            let value = function(f32::from_bits(flush(a, flushes)).into());
-            [flush(single_bits(value as f32), flushes)]
-        });
+        d.lanewise(
+            to,
+            [from],
+            #[inline(always)]
+            move |[a]| {
+                let value = function(f32::from_bits(flush(a, flushes)).into());
+                [flush(single_bits(value as f32), flushes)]
+            },
+        );
     }
     Ok(())
 }

@@ -64,6 +64,13 @@ pub(crate) enum Role {
     Pointer,
 }
 
+impl Role {
+    /// Whether the value shows in the steps.
+    pub(crate) fn steers(self) -> bool {
+        matches!(self, Self::Steering | Self::Pointer)
+    }
+}
+
 pub(crate) struct Op {
     pub(crate) guard: Option<Condition>,
     /// Its arithmetic. An instruction has that or an effect, never both.

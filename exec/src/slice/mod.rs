@@ -7,7 +7,8 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeRef};
 
 use crate::code::Code;
-use crate::op::{Asynchronous, Effect, Role, Special};
+use crate::op::{Asynchronous, Effect, Special};
+use crate::registers::Slot;
 use alias::{Aliases, Reach};
 
 /// The warps that can change each other's steps, and so must be executed together.
@@ -35,6 +36,14 @@ impl Slice {
         }
     }
 
+    /// The registers that its instructions use, and those that show in the steps.
+    pub(crate) fn slots(&self, code: &Code) -> impl Iterator<Item = Slot> {
+        code.ops.iter().zip(&self.is_needed).flat_map(|(op, &is_needed)| {
+            let reads = op.reads.iter().filter(move |(_, role)| is_needed || role.steers());
+            reads.map(|(slot, _)| slot).chain(op.writes.iter().filter(move |_| is_needed)).copied()
+        })
+    }
+
     /// `pointed_at` has, for each constant of the pool, the buffer that it points into.
     pub(crate) fn for_steps(code: &Code, pointed_at: &[Option<usize>]) -> Self {
         let Some(def_use) = code.def_use() else { return Self::everything(code) };
@@ -52,9 +61,7 @@ impl Slice {
         };
 
         let mut search = Dfs::empty(graph);
-        let steering = graph
-            .edge_references()
-            .filter(|edge| matches!(edge.weight(), Role::Steering | Role::Pointer));
+        let steering = graph.edge_references().filter(|edge| edge.weight().steers());
         search.stack.extend(steering.map(|edge| edge.target()));
         let mut follow = |read: Reach, slice: &mut Self, stack: &mut Vec<NodeIndex>| {
             match &read {

@@ -66,7 +66,7 @@ impl Warp {
     pub(crate) fn new(plan: &Plan, who: Identity) -> Self {
         Self {
             who,
-            rows: vec![Row::default(); plan.code.slots.rows()].into(),
+            rows: plan.rows.zeroed(),
             stack: Stack::default(),
             paths: Paths::new(plan.launch.lanes_of_warp(who.warp).0),
             executed: 0,
@@ -134,7 +134,7 @@ impl Warp {
             }
         }
 
-        let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
+        let mut registers = plan.registers(&mut self.rows);
         let length = plan.straight_from(position).clamp(1, room);
         self.paths.position += u32::from(length);
         self.executed += u64::from(length);
@@ -182,7 +182,7 @@ impl Warp {
                 if let Control::Jump { pair, offset, kind: Jump::Function(_) } = *control {
                     self.print((pair, offset), lanes, around)?;
                 }
-                let mut registers = Registers { own: &mut self.rows, pool: &plan.pool };
+                let mut registers = plan.registers(&mut self.rows);
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
                 return self.after(control, plan.instruction_limit);
             }
@@ -192,11 +192,7 @@ impl Warp {
 
     #[inline(always)]
     fn lanes_of(&mut self, op: &Op, plan: &Plan) -> u32 {
-        Condition::select(
-            op.guard,
-            &Registers { own: &mut self.rows, pool: &plan.pool },
-            self.paths.mask,
-        )
+        Condition::select(op.guard, &plan.registers(&mut self.rows), self.paths.mask)
     }
 
     /// Before an instruction that involves other warps. Gives the lanes that execute it now, or

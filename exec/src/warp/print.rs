@@ -6,7 +6,7 @@ use super::Warp;
 use crate::access::Memories;
 use crate::module::external_at;
 use crate::printf::gather;
-use crate::registers::{Registers, Slot, join, lanes_of};
+use crate::registers::{Slot, join, lanes_of};
 use crate::surroundings::Surroundings;
 
 /// Beyond this many pieces a launch prints no more, as when the driver's buffer is full.
@@ -24,10 +24,8 @@ impl Warp {
         let plan = around.plan;
         let Some(printed) = &plan.printed else { return Ok(()) };
         let mut printed = printed.lock().expect("no holder panics");
-        let (registers, memories) = (
-            Registers { own: &mut self.rows, pool: &plan.pool },
-            Memories { around, stack: &mut self.stack },
-        );
+        let (registers, memories) =
+            (plan.registers(&mut self.rows), Memories { around, stack: &mut self.stack });
         // The format and the list of arguments come in R4 to R7.
         let slot = |name| {
             Register::parse(name).and_then(|own| plan.code.slots.find(own)).unwrap_or(Slot::ZERO)

@@ -6,7 +6,6 @@ use cyclewarp_isa::{Chunk, SharedAddress};
 use super::Warp;
 use crate::asynchronous::Turn;
 use crate::op::Asynchronous;
-use crate::registers::Registers;
 use crate::surroundings::Surroundings;
 
 /// What a warp that cannot go on waits for.
@@ -40,7 +39,7 @@ impl Warp {
         let Progress { cluster_arrivals, products, ref mut times_out, .. } = self.progress;
         Ok(match what {
             Asynchronous::Mbarrier(access) if !std::mem::take(times_out) => {
-                let registers = Registers { own: &mut self.rows, pool: &around.plan.pool };
+                let registers = around.plan.registers(&mut self.rows);
                 let open = access.open_phase(lanes, &registers, around)?;
                 open.map(|(barrier, is_odd)| Awaited::Phase(barrier, is_odd))
             }
@@ -61,7 +60,7 @@ impl Warp {
         around: &mut Surroundings<'_>,
         chunk: Option<&mut Chunk>,
     ) -> Result<(), String> {
-        let registers = &mut Registers { own: &mut self.rows, pool: &around.plan.pool };
+        let registers = &mut around.plan.registers(&mut self.rows);
         let turn = Turn { lanes, moves_data, registers, around, chunk };
         match what {
             Asynchronous::Mbarrier(access) => access.execute(turn)?,

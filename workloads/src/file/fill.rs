@@ -124,7 +124,7 @@ impl Fill {
     }
 
     /// An element, before it is rounded to the buffer's type.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn at(&self, index: u64) -> Number {
         let fraction = |bits: u64| (bits >> 11) as f64 / (1_u64 << 53) as f64;
         match *self {

@@ -172,9 +172,11 @@ impl<'a> Session<'a> {
             (Some(symbol), _) => self.variables(symbol, bytes)?,
             (None, Contents::Generated(fill)) if buffer.copied_count() == buffer.count() => {
                 let fill = fill.clone();
-                return allocate(exec::Fill::elements(scalar.bytes(), move |at| {
-                    scalar.encode(fill.at(at))
-                }));
+                return allocate(exec::Fill::elements(
+                    scalar.bytes(),
+                    #[inline(always)]
+                    move |at| scalar.encode(fill.at(at)),
+                ));
             }
             (None, _) => vec![allocate(exec::Fill::zero())?],
         };
