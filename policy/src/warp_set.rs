@@ -1,6 +1,6 @@
 //! Sets of the warps of one sub-core, in one word.
 
-use std::ops::{BitOr, Sub};
+use std::ops::{BitAnd, BitOr, Sub};
 
 use crate::ids::WarpSlot;
 
@@ -86,6 +86,15 @@ impl BitOr for WarpSet {
     #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for WarpSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 

@@ -20,11 +20,13 @@ use crate::probe::Probe;
 use crate::result::{KernelResult, Timed};
 use crate::sm::Sm;
 use crate::stats::{Counter, Stats};
+use crate::threads::SideBySide;
 use crate::warming::Warmer;
 
-/// With fewer instructions and L1 accesses in a window, handing it to other threads costs more
-/// than it saves.
-const PARALLEL_FROM_WORK: u64 = 1536;
+/// With fewer instructions and L1 accesses in a cycle, other threads cost more than they save.
+const PARALLEL_FROM_WORK: u64 = 4;
+/// A window of fewer cycles costs them as much as one of so many.
+const SHORT_WINDOW: u64 = 64;
 
 /// The caches that outlive a launch.
 #[derive(Clone, Debug)]
@@ -60,6 +62,7 @@ pub(crate) struct Chip<'a, P> {
     dispatcher: Dispatcher<'a>,
     crossbars: Crossbars<'a>,
     memory: MemorySystem<'a>,
+    threads: SideBySide,
     code: &'a mut CodeCaches,
     observers: Observers<'a, P>,
     /// The SMs have run up to here.
@@ -91,6 +94,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             dispatcher,
             crossbars,
             memory,
+            threads: SideBySide::default(),
             code,
             observers,
             now: Cycle(0),
@@ -154,14 +158,29 @@ impl<'a, P: Probe> Chip<'a, P> {
 
     /// False if all came to rest before the limit and before any mark.
     fn run_until(&mut self, limit: Cycle) -> Result<bool, SimError> {
-        while self.now < self.dispatcher.mark_arrival().min(limit) {
-            let Some(end) = self.window_end() else { return Ok(false) };
-            self.now = end.min(self.dispatcher.mark_arrival()).min(limit);
-            self.run_sms()?;
-            self.run_shared()?;
-            self.report_progress()?;
+        while let stop = self.dispatcher.mark_arrival().min(limit)
+            && self.now < stop
+        {
+            let start = self.now;
+            // A listener is told what the memory system has moved, so that must not lag.
+            if self.options.parallel && self.is_busy && !P::LISTENS {
+                self.now = stop.min(start + self.window.length().min(self.memory.latency()));
+                self.threads.step((start, self.now), &mut self.sms, &mut self.memory);
+            } else {
+                self.catch_up();
+                let Some(end) = self.window_end() else { return Ok(false) };
+                self.now = end.min(stop);
+                self.run_sms_and_then_memory();
+            }
+            self.run_crossbars_and_dispatcher()?;
+            self.report_progress(self.now - start)?;
         }
+        self.catch_up();
         Ok(true)
+    }
+
+    fn catch_up(&mut self) {
+        self.threads.catch_up(self.now, &mut self.sms, &mut self.memory);
     }
 
     fn window_end(&self) -> Option<Cycle> {
@@ -174,27 +193,28 @@ impl<'a, P: Probe> Chip<'a, P> {
         self.window.end(self.now, sms, shared)
     }
 
-    fn run_sms(&mut self) -> Result<(), SimError> {
-        let end = self.now;
+    fn run_sms_and_then_memory(&mut self) {
+        let Self { sms, memory, now, .. } = self;
         if self.options.parallel && self.is_busy {
-            self.sms.par_iter_mut().for_each(|sm| sm.run_until(end));
+            sms.par_iter_mut().for_each(|sm| sm.run_until(*now));
         } else {
-            self.sms.iter_mut().for_each(|sm| sm.run_until(end));
+            sms.iter_mut().for_each(|sm| sm.run_until(*now));
         }
-        for sm in &mut self.sms {
+        for sm in &mut *sms {
+            sm.take_requests().for_each(|(sent, request)| memory.send(sent, request));
+        }
+        memory.run(*now, |arrival, reply| {
+            sms[reply.requester.sm.index()].deliver_reply(arrival, reply)
+        });
+    }
+
+    fn run_crossbars_and_dispatcher(&mut self) -> Result<(), SimError> {
+        let Self { plan, options, sms, code, observers, .. } = self;
+        for sm in &mut *sms {
             sm.take_failure().map_or(Ok(()), Err)?;
-            sm.take_requests().for_each(|(sent, request)| self.memory.send(sent, request));
             sm.take_packets().for_each(|(sent, packet)| self.crossbars.send(sent, packet));
             sm.take_news().for_each(|(sent, news)| self.dispatcher.send(sent, news));
         }
-        Ok(())
-    }
-
-    fn run_shared(&mut self) -> Result<(), SimError> {
-        let Self { plan, options, sms, code, observers, .. } = self;
-        self.memory.run(self.now, |arrival, reply| {
-            sms[reply.requester.sm.index()].deliver_reply(arrival, reply)
-        });
         self.crossbars.run(self.now, |arrival, packet| {
             sms[packet.to.index()].deliver_packet(arrival, packet)
         });
@@ -223,10 +243,10 @@ impl<'a, P: Probe> Chip<'a, P> {
         }
     }
 
-    fn report_progress(&mut self) -> Result<(), SimError> {
+    fn report_progress(&mut self, cycles: u64) -> Result<(), SimError> {
         let progress = self.progress();
         let work = progress.warp_instructions + self.total(Counter::L1Accesses);
-        self.is_busy = work - self.work >= PARALLEL_FROM_WORK;
+        self.is_busy = work - self.work >= PARALLEL_FROM_WORK * cycles.max(SHORT_WINDOW);
         self.work = work;
         (self.observers.progress)(progress).continue_value().ok_or(SimError::Interrupted)
     }

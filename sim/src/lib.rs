@@ -22,6 +22,7 @@ mod result;
 mod sample;
 mod sm;
 mod stats;
+mod threads;
 mod topology;
 mod warming;
 

@@ -16,6 +16,8 @@ const MOST: usize = 8;
 pub(crate) struct CompilerManaged {
     slots: u8,
     entries: [Tag; MOST * MOST],
+    /// Bit n is set while entry n holds a register.
+    filled: u64,
 }
 
 impl Policy for CompilerManaged {
@@ -24,7 +26,7 @@ impl Policy for CompilerManaged {
 
     fn new(setup: &Setup<'_>) -> Self {
         let slots = setup.machine.register_cache_entries.min(MOST as u32) as u8;
-        Self { slots, entries: [Tag::EMPTY; MOST * MOST] }
+        Self { slots, entries: [Tag::EMPTY; MOST * MOST], filled: 0 }
     }
 }
 
@@ -36,24 +38,23 @@ impl RegisterCache for CompilerManaged {
         _: Range<u8>,
         _: &mut Counters,
     ) -> Lookup {
-        let before = self.entries;
-        let (mut hits, mut fills, mut bit) = (0, 0, 1);
+        let entry_of = |read: &RegisterRead| {
+            (usize::from(read.slot) * MOST + usize::from(read.bank)) % (MOST * MOST)
+        };
+        let (mut hits, mut fills) = (0, 0);
+        for read in reads.iter().rev() {
+            hits = hits << 1
+                | u32::from(self.entries[entry_of(read)] == Tag::new(warp, read.register));
+        }
         // Of an operand of four registers, the last two stay.
         for read in reads {
-            let entry = (usize::from(read.slot) * MOST + usize::from(read.bank)) % (MOST * MOST);
-            let tag = Tag::new(warp, read.register);
-            hits |= select_unpredictable(before[entry] == tag, bit, 0);
-            bit <<= 1;
-            let keeps = read.keep & (read.slot < self.slots);
-            self.entries[entry] = select_unpredictable(keeps, tag, Tag::EMPTY);
+            let (entry, keeps) = (entry_of(read), read.keep & (read.slot < self.slots));
+            self.entries[entry] =
+                select_unpredictable(keeps, Tag::new(warp, read.register), Tag::EMPTY);
+            self.filled = self.filled & !(1 << entry) | u64::from(keeps) << entry;
             fills += u32::from(keeps);
         }
-        Lookup {
-            hits,
-            fills,
-            is_empty: fills == 0
-                && self.entries.iter().fold(true, |all, &tag| all & (tag == Tag::EMPTY)),
-        }
+        Lookup { hits, fills, is_empty: self.filled == 0 }
     }
 
     fn fills_only_by_reuse_bits(&self) -> bool {

@@ -23,6 +23,7 @@ pub(crate) struct Calendar<T> {
     free: u32,
     distant: BTreeMap<(Cycle, u64), T>,
     distant_sequence: u64,
+    next_distant: Cycle,
     next: Cycle,
 }
 
@@ -35,6 +36,7 @@ impl<T: Copy> Calendar<T> {
             free: END,
             distant: BTreeMap::new(),
             distant_sequence: 0,
+            next_distant: Cycle::NEVER,
             next: Cycle::NEVER,
         }
     }
@@ -50,14 +52,12 @@ impl<T: Copy> Calendar<T> {
     }
 
     /// Schedules an event for `due`, or for the next cycle if that is later.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn schedule(&mut self, now: Cycle, due: Cycle, event: T) {
         let due = due.max(now.next());
         self.next.lower_to(due);
         if due - now >= SPAN {
-            self.distant_sequence += 1;
-            self.distant.insert((due, self.distant_sequence), event);
-            return;
+            return self.schedule_distant(due, event);
         }
         let node = Node { event, next: END };
         let index = match self.nodes.get_mut(self.free as usize) {
@@ -84,8 +84,8 @@ impl<T: Copy> Calendar<T> {
         if self.next > now {
             return None;
         }
-        if let Some(entry) = self.distant.first_entry().filter(|entry| entry.key().0 <= now) {
-            return Some(entry.remove());
+        if self.next_distant <= now {
+            return self.pop_distant();
         }
         let slot = (now.0 % SPAN) as usize;
         let first = &mut self.lists[slot].0;
@@ -95,12 +95,27 @@ impl<T: Copy> Calendar<T> {
             return Some(node.event);
         }
         self.occupied &= !(1 << slot);
-        self.next = self.distant.first_key_value().map_or(Cycle::NEVER, |(&(due, _), _)| due);
+        self.next = self.next_distant;
         if self.occupied != 0 {
             let ahead = self.occupied.rotate_right(slot as u32).trailing_zeros();
             self.next.lower_to(Cycle(now.0 + u64::from(ahead)));
         }
         None
+    }
+
+    #[cold]
+    fn schedule_distant(&mut self, due: Cycle, event: T) {
+        self.distant_sequence += 1;
+        self.distant.insert((due, self.distant_sequence), event);
+        self.next_distant.lower_to(due);
+    }
+
+    #[cold]
+    fn pop_distant(&mut self) -> Option<T> {
+        let (_, event) = self.distant.pop_first()?;
+        self.next_distant =
+            self.distant.first_key_value().map_or(Cycle::NEVER, |(&(due, _), _)| due);
+        Some(event)
     }
 }
 

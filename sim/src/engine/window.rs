@@ -25,6 +25,10 @@ impl Window {
         Self { length, skips_idle_cycles: options.sleep }
     }
 
+    pub(crate) fn length(self) -> Cycles {
+        self.length
+    }
+
     /// No SM may pass a cycle in which something can still reach it. `sms` is the SMs' next event, and
     /// `shared` has each other component's with the delay of its messages. None if all is at rest.
     #[inline]

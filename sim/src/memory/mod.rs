@@ -37,6 +37,8 @@ use shard::Shard;
 
 /// With fewer requests in a window, handing it to other threads costs more than it saves.
 const PARALLEL_FROM_REQUESTS: u32 = 256;
+/// With fewer threads, the SMs keep the others busy meanwhile.
+const PARALLEL_FROM_THREADS: usize = 4;
 
 /// All that lies beyond the SMs.
 pub(crate) struct MemorySystem<'a> {
@@ -72,7 +74,8 @@ impl<'a> MemorySystem<'a> {
             links: (0..links).map(|_| PartitionLink::new(config)).collect(),
             channels: (0..config.dram.channels).map(channel).collect(),
             link_stats: vec![Stats::default(); launches],
-            may_use_threads,
+            may_use_threads: may_use_threads
+                && rayon::current_num_threads() >= PARALLEL_FROM_THREADS,
         }
     }
 

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::asynchronous::{AtIssue, Deferred};
 use super::constant_line::ConstantLine;
-use super::route::{Queue, Route};
+use super::route::{Queue, Route, UnitId};
 use super::timing::Timing;
 
 pub(crate) const MAX_BANKS: usize = 8;
@@ -45,6 +45,7 @@ pub(crate) struct Op {
     pub(crate) position: u32,
     /// An index into the plan's routes.
     pub(crate) route: u8,
+    pub(crate) units: [UnitId; 2],
     /// None on a fixed-latency unit.
     pub(crate) queue: Option<Queue>,
     pub(crate) timing: Timing,
@@ -61,8 +62,12 @@ pub(crate) struct Op {
     pub(crate) reports_write: bool,
     /// The result comes from beyond the SM's own memories.
     pub(crate) is_long: bool,
+    /// It has a fixed latency, reports nothing and cannot hold its warp.
+    pub(crate) is_self_contained: bool,
 
     pub(crate) constant: Option<ConstantLine>,
+    /// The same, if Issue looks it up.
+    pub(crate) constant_operand: Option<ConstantLine>,
     pub(crate) reads: SmallVec<[RegisterRead; 4]>,
     /// The port cycles that the reads need if nothing hits in the register-file cache.
     pub(crate) bank_reads: BankCounts,
@@ -111,11 +116,13 @@ impl Op {
         let writes = written
             .next()
             .map_or(0..0, |first| first.number()..written.last().unwrap_or(first).number() + 1);
-        Self {
+        let constant = constants.read_by(instruction);
+        let mut op = Self {
             instruction: id,
             pc: instruction.pc,
             position: program.arch.position(instruction.pc),
             route: route_index,
+            units: route.units,
             queue,
             timing,
             effect,
@@ -133,7 +140,9 @@ impl Op {
                 || queue.is_some()
                 || has_scoreboard && used.writes().next().is_some(),
             is_long: is_long(instruction, effect),
-            constant: constants.read_by(instruction),
+            is_self_contained: false,
+            constant,
+            constant_operand: constant.filter(|_| queue.is_none()),
             bank_reads: bank_reads(&reads, 0),
             has_reuse_bits: reads.iter().any(|read| read.keep),
             names_a_register_twice: reads.iter().any(|read| read.twins != 0),
@@ -146,7 +155,9 @@ impl Op {
             uses_register_cache: queue.is_none() && instruction.class().uses_register_cache(),
             write_bank: writes.start % sm.register_file.banks as u8,
             writes,
-        }
+        };
+        op.is_self_contained = !(op.reports_read || op.reports_write || op.may_hold());
+        op
     }
 
     /// The port cycles that are left to make, when bit n of `hits` says that read n needs none.

@@ -38,6 +38,7 @@ impl Routes {
 /// The units that some instructions can go to. Warps are grouped by the route of their next
 /// instruction, so one test of a unit serves all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(4))]
 pub(crate) struct Route {
     /// First choice first.
     pub(crate) units: [UnitId; 2],

@@ -103,7 +103,7 @@ impl<'a, P: Probe> Sm<'a, P> {
     }
 
     /// One cycle, from the back of the pipeline to its front, so that what is freed can be taken at once.
-    #[inline]
+    #[inline(always)]
     fn tick(&mut self, now: Cycle) {
         while let Some(reply) = self.cx.network.receive(now) {
             self.take_reply(now, &reply);
@@ -125,8 +125,9 @@ impl<'a, P: Probe> Sm<'a, P> {
         }
 
         let mut next = Cycle::NEVER;
+        let horizon = if self.may_sleep { now } else { Cycle::NEVER };
         for sub_core in &mut self.sub_cores {
-            if sub_core.next_tick() <= now || !self.may_sleep {
+            if sub_core.next_tick() <= horizon {
                 sub_core.tick(now, &mut self.shared, &mut self.cx);
             }
             next.lower_to(sub_core.next_tick());
@@ -277,9 +278,9 @@ impl<'a, P: Probe> Sm<'a, P> {
         if arbiters.next_due() > horizon {
             return;
         }
-        arbiters.run(now, horizon, lsu.is_full(), |queue, index, is_free| {
+        arbiters.run(now, horizon, lsu.is_full(), |queue, index| {
             let sub_core = &mut sub_cores[index];
-            let granted = is_free.then(|| sub_core.take_head(now, queue, cx)).flatten();
+            let granted = sub_core.take_head(now, queue, cx);
             let busy = granted
                 .map_or(Cycles(0), |granted| start_in_unit(now, queue, granted, sub_core, lsu, cx));
             Turn { busy, head_ready_at: sub_core.head_ready_at(queue) }

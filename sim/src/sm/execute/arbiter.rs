@@ -17,6 +17,8 @@ struct Arbiter {
     next_sub_core: u8,
     /// Bit n is set while the queue of sub-core n holds anything.
     waiting: u8,
+    /// When the oldest instruction of each is ready.
+    ready_at: [Cycle; u8::BITS as usize],
 }
 
 /// What became of one sub-core's turn at an arbiter.
@@ -34,14 +36,22 @@ pub(crate) struct Arbiters {
 
 impl Arbiters {
     pub(crate) fn new() -> Self {
-        let idle = Arbiter { due: Cycle::NEVER, free_at: Cycle(0), next_sub_core: 0, waiting: 0 };
+        let idle = Arbiter {
+            due: Cycle::NEVER,
+            free_at: Cycle(0),
+            next_sub_core: 0,
+            waiting: 0,
+            ready_at: Default::default(),
+        };
         Self { by_queue: [idle; Queue::ALL.len()], next_due: Cycle::NEVER }
     }
 
     /// A sub-core has queued an instruction, and its oldest is ready at `at`.
     #[inline]
     pub(crate) fn queued(&mut self, queue: Queue, sub_core: u8, at: Cycle) {
-        self.by_queue[queue as usize].waiting |= 1 << sub_core;
+        let arbiter = &mut self.by_queue[queue as usize];
+        arbiter.waiting |= 1 << sub_core;
+        arbiter.ready_at[usize::from(sub_core)] = at;
         self.expect(queue, at);
     }
 
@@ -58,15 +68,15 @@ impl Arbiters {
         self.next_due
     }
 
-    /// Gives each waiting sub-core its turn at the arbiters that are due by `horizon`. `turn` gets
-    /// the queue, the sub-core, and whether the unit can take an instruction.
+    /// At the arbiters that are due by `horizon`, gives a turn to each sub-core whose instruction is
+    /// ready, while the unit can take one. `turn` gets the queue and the sub-core.
     #[inline]
     pub(crate) fn run(
         &mut self,
         now: Cycle,
         horizon: Cycle,
         is_lsu_full: bool,
-        mut turn: impl FnMut(Queue, usize, bool) -> Turn,
+        mut turn: impl FnMut(Queue, usize) -> Turn,
     ) {
         let is_due = |(at, arbiter): (usize, &Arbiter)| u64::from(arbiter.due <= horizon) << at;
         for at in ones(self.by_queue.iter().enumerate().map(is_due).sum()) {
@@ -74,7 +84,7 @@ impl Arbiters {
             if queue == Queue::Memory && is_lsu_full {
                 arbiter.due = Cycle::NEVER;
             } else {
-                arbiter.arbitrate(now, |sub_core, is_free| turn(queue, sub_core, is_free));
+                arbiter.arbitrate(now, |sub_core| turn(queue, sub_core));
             }
         }
         self.next_due =
@@ -84,18 +94,21 @@ impl Arbiters {
 
 impl Arbiter {
     #[inline]
-    fn arbitrate(&mut self, now: Cycle, mut turn: impl FnMut(usize, bool) -> Turn) {
+    fn arbitrate(&mut self, now: Cycle, mut turn: impl FnMut(usize) -> Turn) {
         let mut due = Cycle::NEVER;
         let first = self.next_sub_core;
         for place in ones(self.waiting.rotate_right(first.into()).into()) {
             let sub_core = (usize::from(first) + place) % u8::BITS as usize;
-            let Turn { busy, head_ready_at } = turn(sub_core, self.free_at <= now);
-            if busy > Cycles(0) {
-                self.free_at = now + busy;
-                self.next_sub_core = sub_core as u8 + 1;
+            if self.ready_at[sub_core].max(self.free_at) <= now {
+                let Turn { busy, head_ready_at } = turn(sub_core);
+                if busy > Cycles(0) {
+                    self.free_at = now + busy;
+                    self.next_sub_core = sub_core as u8 + 1;
+                }
+                self.ready_at[sub_core] = head_ready_at;
+                self.waiting &= !(u8::from(head_ready_at == Cycle::NEVER) << sub_core);
             }
-            self.waiting &= !(u8::from(head_ready_at == Cycle::NEVER) << sub_core);
-            due.lower_to(head_ready_at);
+            due.lower_to(self.ready_at[sub_core]);
         }
         self.due = due.max(self.free_at).max(now.next());
     }

@@ -7,16 +7,25 @@ use std::collections::VecDeque;
 
 use cyclewarp_configs::{Cycles, QueueConfig, QueuesConfig};
 
-use crate::engine::host_cache::prefetch_queue;
+use crate::engine::host_cache::{prefetch, prefetch_queue};
 use crate::engine::time::Cycle;
 use crate::memory::sectors::LineAccess;
 use crate::plan::route::Queue;
 use crate::sm::base::work::Queued;
 
+/// An entry of the ring.
+#[derive(Clone, Copy)]
+enum Entry {
+    /// Its credit can be used from this cycle on.
+    Free(Cycle),
+    Taken(Queued),
+}
+
 pub(crate) struct UnitQueue {
-    entries: VecDeque<Queued>,
-    /// When each credit that is not in use can be used again.
-    credits: VecDeque<Cycle>,
+    ring: Box<[Entry]>,
+    /// The oldest instruction's entry, and the one that Issue takes next.
+    head: u8,
+    tail: u8,
     last_left: Option<Cycle>,
     head_ready_at: Cycle,
     delay: Cycles,
@@ -26,8 +35,9 @@ pub(crate) struct UnitQueue {
 impl UnitQueue {
     fn new(config: &QueueConfig) -> Self {
         Self {
-            entries: VecDeque::new(),
-            credits: vec![Cycle(0); config.entries as usize].into(),
+            ring: vec![Entry::Free(Cycle(0)); config.entries as usize].into(),
+            head: 0,
+            tail: 0,
             last_left: None,
             head_ready_at: Cycle::NEVER,
             delay: config.delay,
@@ -37,20 +47,28 @@ impl UnitQueue {
 
     #[inline]
     pub(crate) fn next_credit(&self) -> Cycle {
-        self.credits.front().copied().unwrap_or(Cycle::NEVER)
+        match self.ring[usize::from(self.tail)] {
+            Entry::Free(at) => at,
+            Entry::Taken(_) => Cycle::NEVER,
+        }
     }
 
     #[inline]
     pub(crate) fn push(&mut self, queued: Queued) {
-        self.credits.pop_front();
-        self.entries.push_back(queued);
-        self.time_head();
+        self.ring[usize::from(self.tail)] = Entry::Taken(queued);
+        self.tail = self.after(self.tail);
+        if self.head_ready_at == Cycle::NEVER {
+            self.head_ready_at = self.ready_at(&queued);
+        }
     }
 
-    /// The oldest instruction, if it could leave.
+    /// The oldest instruction.
     #[inline]
-    pub(crate) fn ready_head(&self, now: Cycle) -> Option<&Queued> {
-        self.entries.front().filter(|_| self.head_ready_at <= now)
+    pub(crate) fn head(&self) -> Option<&Queued> {
+        match &self.ring[usize::from(self.head)] {
+            Entry::Free(_) => None,
+            Entry::Taken(queued) => Some(queued),
+        }
     }
 
     #[inline]
@@ -58,21 +76,24 @@ impl UnitQueue {
         self.head_ready_at
     }
 
+    /// The oldest instruction leaves.
     #[inline]
-    pub(crate) fn pop(&mut self, now: Cycle) -> Option<Queued> {
-        let head = self.entries.pop_front()?;
-        self.credits.push_back(now + self.credit_delay);
+    pub(crate) fn pop(&mut self, now: Cycle) {
+        self.ring[usize::from(self.head)] = Entry::Free(now + self.credit_delay);
+        self.head = self.after(self.head);
         self.last_left = Some(now);
-        self.time_head();
-        Some(head)
+        self.head_ready_at = self.head().map_or(Cycle::NEVER, |head| self.ready_at(head));
     }
 
     #[inline]
-    fn time_head(&mut self) {
-        self.head_ready_at = self.entries.front().map_or(Cycle::NEVER, |head| {
-            let paced = self.last_left.map_or(Cycle(0), |left| left + head.timing.interval);
-            paced.max(head.issued_at + self.delay)
-        });
+    fn after(&self, entry: u8) -> u8 {
+        std::hint::select_unpredictable(usize::from(entry) + 1 == self.ring.len(), 0, entry + 1)
+    }
+
+    #[inline]
+    fn ready_at(&self, head: &Queued) -> Cycle {
+        let paced = self.last_left.map_or(Cycle(0), |left| left + head.timing.interval);
+        paced.max(head.issued_at + self.delay)
     }
 }
 
@@ -90,9 +111,7 @@ impl UnitQueues {
     }
 
     pub(crate) fn prefetch(&self) {
-        let UnitQueue { entries, credits, .. } = &self.queues[Queue::Memory as usize];
-        prefetch_queue(entries);
-        prefetch_queue(credits);
+        prefetch(&*self.queues[Queue::Memory as usize].ring);
         prefetch_queue(&self.lines);
     }
 

@@ -28,7 +28,7 @@ impl Units {
     pub(crate) fn claim(
         &mut self,
         now: Cycle,
-        Route { units: [first, second], .. }: Route,
+        [first, second]: [UnitId; 2],
         timing: &Timing,
         held: Cycles,
     ) -> Cycles {

@@ -27,6 +27,12 @@ impl FixedConstantCache {
         Self { sub_core, tags, last_hit: None, misses: Vec::new() }
     }
 
+    /// Whether an instruction needs no look-up for its operand, if it has one.
+    #[inline]
+    pub(crate) fn surely_has(&self, line: Option<ConstantLine>) -> bool {
+        line.is_none() | (line == self.last_hit)
+    }
+
     /// Whether the read hits. If not, the line is on its way.
     #[inline]
     pub(crate) fn read<P: Probe>(
@@ -36,7 +42,7 @@ impl FixedConstantCache {
         l1i: &mut L1Instruction,
         cx: &mut Context<'_, P>,
     ) -> bool {
-        if self.last_hit == Some(line) || self.tags.touch(line.0.into()) {
+        if self.tags.touch(line.0.into()) {
             self.last_hit = Some(line);
             return true;
         }

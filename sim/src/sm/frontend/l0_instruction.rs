@@ -51,7 +51,7 @@ impl L0Instruction {
     }
 
     /// Whether the line is here. If not, [`fill`](Self::fill) will say when it is.
-    #[inline(never)]
+    #[inline]
     pub(crate) fn fetch(
         &mut self,
         line: u64,

@@ -103,6 +103,16 @@ impl ReadyWarps {
             self.offer(warp);
             return Finding::Nothing;
         }
+        self.examine_closely(now, warp, cx)
+    }
+
+    #[inline(never)]
+    fn examine_closely<P: Probe>(
+        &mut self,
+        now: Cycle,
+        warp: &mut Warp,
+        cx: &mut Context<'_, P>,
+    ) -> Finding {
         if !warp.is_resident() {
             return Finding::Nothing;
         }
@@ -155,9 +165,6 @@ impl ReadyWarps {
             self.wake(now, warp.not_before, warp.id.slot());
         } else {
             self.offer(warp);
-            if warp.counters.is_rising(warp.not_before) {
-                self.wake(now, warp.not_before.next(), warp.id.slot());
-            }
         }
     }
 

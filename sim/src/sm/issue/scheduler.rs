@@ -21,6 +21,8 @@ pub(crate) struct Scheduler {
     is_greedy: bool,
     /// The warp that issued most recently, even if bubbles have come since.
     last: Option<WarpSlot>,
+    /// That warp, if the policy is greedy and stateless.
+    favourite: WarpSet,
     last_issue: Cycle,
     /// Nothing issues before this cycle, for this reason.
     blocked_until: Cycle,
@@ -37,6 +39,7 @@ impl Scheduler {
             is_greedy: policy.is_greedy(),
             policy,
             last: None,
+            favourite: WarpSet::default(),
             last_issue: Cycle(0),
             blocked_until: Cycle(0),
             blocked_by: Slot::ControlHeld,
@@ -63,6 +66,13 @@ impl Scheduler {
     #[inline(never)]
     fn ask_first(&self, now: Cycle, candidates: WarpSet, view: WarpsView<'_>) -> WarpSlot {
         checked(self.policy.first(&choice(now, candidates, self.last, &view)), candidates)
+    }
+
+    /// The warp that issues again, if that is sure without asking the policy.
+    #[inline]
+    pub(crate) fn greedy_pick(&self, now: Cycle, eligible: WarpSet) -> Option<WarpSlot> {
+        let again = (eligible & self.favourite).only_if(now >= self.blocked_until);
+        again.iter().next()
     }
 
     /// The eligible warp that is to issue, or why none does.
@@ -117,6 +127,7 @@ impl Scheduler {
     #[inline]
     pub(crate) fn issued(&mut self, now: Cycle, warp: WarpSlot) {
         self.last = Some(warp);
+        self.favourite = WarpSet::from_iter([warp]).only_if(self.is_greedy & self.is_stateless);
         self.last_issue = now;
     }
 
@@ -137,6 +148,7 @@ impl Scheduler {
 
     pub(crate) fn warp_ended(&mut self, warp: WarpSlot) {
         self.last.take_if(|last| *last == warp);
+        self.favourite.remove(warp);
     }
 
     pub(crate) fn observe_l1(&mut self, now: Cycle, event: LocalityEvent, counters: &mut Counters) {

@@ -88,12 +88,9 @@ impl AddressStage {
                 }
                 _ => line.wrapping_add(base / LINE_BYTES) & LINE_MASK,
             };
-            lines.extend(
-                footprint
-                    .lines
-                    .iter()
-                    .map(|&access| LineAccess { line: place(access.line), ..access }),
-            );
+            for &access in &footprint.lines {
+                lines.push_back(LineAccess { line: place(access.line), ..access });
+            }
             wavefronts = footprint.wavefronts.total;
             if let Some(counter) = sector_counter(space, access.kind) {
                 let of_tags =

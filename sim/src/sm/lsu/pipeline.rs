@@ -102,7 +102,9 @@ impl Lsu {
     pub(crate) fn accept(&mut self, queued: Queued, lines: &mut VecDeque<LineAccess>) {
         let mut unread = 0;
         if let Work::Lines { count, .. } = queued.work {
-            self.lines.extend(lines.drain(..usize::from(count)));
+            for _ in 0..count {
+                self.lines.push_back(lines.pop_front().expect("its lines were queued with it"));
+            }
             unread = count;
         }
         let pending = Pending { queued, unread, unanswered: 0, data_at: Cycle(0) };

@@ -84,25 +84,18 @@ pub(crate) fn group_wavefronts(
     banks: u32,
     is_atomic: bool,
 ) -> Wavefronts {
-    let words_of = |offset: i64| {
-        let first = offset.div_euclid(4);
-        let count = (offset.rem_euclid(4) + i64::from(bytes) + 3) / 4;
-        first..first + count
-    };
-    // The distinct words, each with the place after the one before it on its bank, or else 0.
-    let mut words = SmallVec::<[(i64, u16); 64]>::new();
-    let (mut load, mut newest, mut count) = ([0_u16; 32], [0_u16; 32], 0_u32);
+    let bank_of = |word: i64| (word & i64::from(banks - 1)) as usize % 32;
+    let (mut load, mut count) = ([0_u16; 32], 0_u32);
+    // A bank's first word, and the distinct words that came to a bank after its first.
+    let (mut first, mut others) = ([0_i64; 32], SmallVec::<[i64; 64]>::new());
     for &offset in offsets {
-        for word in words_of(offset) {
-            let bank = (word & i64::from(banks - 1)) as usize % 32;
-            if !is_atomic {
-                let at = |after: u16| words.get(usize::from(after).wrapping_sub(1));
-                let mut on_bank = std::iter::successors(at(newest[bank]), |own| at(own.1));
-                if on_bank.any(|own| own.0 == word) {
-                    continue;
-                }
-                words.push((word, newest[bank]));
-                newest[bank] = words.len() as u16;
+        for word in offset >> 2..(offset + i64::from(bytes) + 3) >> 2 {
+            let bank = bank_of(word);
+            match load[bank] {
+                _ if is_atomic => {}
+                0 => first[bank] = word,
+                words if first[bank] == word || words > 1 && others.contains(&word) => continue,
+                _ => others.push(word),
             }
             load[bank] += 1;
             count += 1;

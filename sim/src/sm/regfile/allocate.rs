@@ -49,7 +49,7 @@ impl Allocate {
     }
 
     /// Takes a fixed-latency instruction that issues in cycle `now`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit<P: Probe>(
         &mut self,
         now: Cycle,
