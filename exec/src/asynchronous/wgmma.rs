@@ -94,9 +94,9 @@ impl Input {
             return values;
         }
         let mut tile = [[0.0; 8]; K];
-        for k in 0..K {
-            for i in 0..8 {
-                tile[k][i] = values.as_flattened()[i * K + k];
+        for (k, of_all) in tile.iter_mut().enumerate() {
+            for (i, element) in of_all.iter_mut().enumerate() {
+                *element = values.as_flattened()[i * K + k];
             }
         }
         tile

@@ -155,12 +155,7 @@ pub(super) fn function(d: &mut Decoder<'_>) -> Decoded {
     if d.flag("RCP") {
         return apply(d, to, |x| 1.0 / x);
     } else if d.flag("EX2") {
-        return apply(
-            d,
-            to,
-            #[inline(always)]
-            |x| number::power_of_two(x),
-        );
+        return apply(d, to, number::power_of_two);
     }
     let function = d.required(&[
         ("RSQ", inverse_root),

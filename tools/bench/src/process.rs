@@ -20,6 +20,11 @@ pub(crate) struct Cost {
 
 /// Its cost and its standard output. A failure is an error that quotes its standard error.
 pub(crate) fn measure(command: &mut Command) -> Result<(Cost, String)> {
+    measure_with_log(command).map(|(cost, [output, _])| (cost, output))
+}
+
+/// The same, with its standard error after its standard output.
+pub(crate) fn measure_with_log(command: &mut Command) -> Result<(Cost, [String; 2])> {
     let mut outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
     command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
     let started = Instant::now();
@@ -42,6 +47,6 @@ pub(crate) fn measure(command: &mut Command) -> Result<(Cost, String)> {
     let cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime);
     Ok((
         Cost { wall_seconds, cpu_seconds, peak_mib: usage.ru_maxrss as f64 / UNITS_PER_MIB },
-        output?,
+        [output?, errors?],
     ))
 }

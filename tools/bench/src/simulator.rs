@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::process::{Cost, measure};
+use crate::process::{Cost, measure, measure_with_log};
 
 pub(crate) struct Simulator {
     pub(crate) path: PathBuf,
@@ -17,6 +17,7 @@ pub(crate) struct Run {
     pub(crate) cost: Cost,
     /// Its JSON without the part about the host.
     pub(crate) report: Value,
+    pub(crate) log: String,
 }
 
 impl Simulator {
@@ -41,20 +42,17 @@ impl Simulator {
         options: &[&str],
     ) -> Result<Run> {
         let mut command = Command::new(&self.path);
-        command
-            .arg("run")
-            .arg(input)
-            .arg("--gpu")
-            .arg(gpu)
-            .args(["--quiet", "--json", "-"])
-            .args(options);
+        command.arg("run").arg(input).arg("--gpu").arg(gpu).args(["--json", "-"]).args(options);
+        if !options.contains(&"--verbose") {
+            command.arg("--quiet");
+        }
         if !options.contains(&"--threads") {
             command.args(["--threads", "1"]);
         }
-        let (cost, output) = measure(&mut command)?;
+        let (cost, [output, log]) = measure_with_log(&mut command)?;
         let mut report: Value = serde_json::from_str(&output)?;
         report["host"].take();
-        Ok(Run { cost, report })
+        Ok(Run { cost, report, log })
     }
 
     pub(crate) fn sms(&self, gpu: &Path) -> Result<f64> {
