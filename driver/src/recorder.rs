@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use cyclewarp_isa::Kernel;
+use cyclewarp_isa::{Kernel, Pace};
 use cyclewarp_launch::{Launches, Ready};
 use cyclewarp_traces::{Format, TraceWriter};
 
@@ -19,12 +19,19 @@ pub struct Recorder {
     last_number: usize,
     /// How many of the last launches followed each other in the input.
     consecutive: usize,
+    /// The launches whose steps a simulation would have steered.
+    steered: Vec<String>,
 }
 
 impl Recorder {
     /// Starts a file or a folder.
     pub fn create(path: &Path, format: Format) -> Result<Self, Error> {
-        Ok(Self { writer: TraceWriter::create(path, format)?, last_number: 0, consecutive: 0 })
+        Ok(Self {
+            writer: TraceWriter::create(path, format)?,
+            last_number: 0,
+            consecutive: 0,
+            steered: Vec::new(),
+        })
     }
 
     /// Adds a copy from the host.
@@ -34,7 +41,7 @@ impl Recorder {
 
     /// Adds the launch with this number in the input. `progress` gets the steps so far, and can stop it.
     pub fn launch(
-        self,
+        mut self,
         number: usize,
         mut kernel: Kernel,
         progress: &mut dyn FnMut(u64) -> ControlFlow<()>,
@@ -42,8 +49,22 @@ impl Recorder {
         // Launches overlap only those that they follow with no gap, as in a run of the same ones.
         let before = if number == self.last_number + 1 { self.consecutive } else { 0 };
         kernel.launch.order = kernel.launch.order.map(|order| order.within(before));
+        if kernel.steps.pace() != Pace::Free && !self.steered.contains(&kernel.launch.name) {
+            self.steered.push(kernel.launch.name.clone());
+        }
         let writer = self.writer.launch(kernel, progress).map_err(anyhow::Error::from_boxed)?;
-        Ok(Self { writer, last_number: number, consecutive: before + 1 })
+        Ok(Self { writer, last_number: number, consecutive: before + 1, steered: self.steered })
+    }
+
+    /// One for each kernel whose recording will not take the time of the kernel itself.
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        self.steered.iter().map(|name| {
+            let text = format!(
+                "timing steers `{}`, but its recording has fixed steps, so it polls and retries another number of times",
+                short_name(name)
+            );
+            Warning::new(WarningKind::Input, text)
+        })
     }
 
     /// Completes the trace.
@@ -89,7 +110,9 @@ pub fn convert(input: &Input, path: &Path, format: Format) -> Result<(), Error> 
     input.warnings().iter().cloned().for_each(&mut *warn);
     let mut write = || {
         let mut launches = input.start(input.numbers())?;
-        Recorder::create(path, format)?.add_all(input, &mut launches, warn)?.finish()
+        let recorder = Recorder::create(path, format)?.add_all(input, &mut launches, warn)?;
+        recorder.warnings().for_each(&mut *warn);
+        recorder.finish()
     };
     write().map_err(|error| input.host().or_interrupted(error))
 }

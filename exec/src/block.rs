@@ -95,7 +95,7 @@ impl Block {
             match self.run_warp(number, around, backlog.as_deref_mut())? {
                 Pause::Barrier(arrived) => self.arrive(number, &arrived),
                 Pause::Ended => self.live &= !(1 << number),
-                Pause::TurnOver | Pause::ChunkFull => self.spent |= 1 << number,
+                Pause::TurnOver | Pause::ChunkFull | Pause::Announced => self.spent |= 1 << number,
                 Pause::Waiting if self.warps[number].0.executed == before => continue,
                 Pause::Waiting => {}
             }
@@ -103,6 +103,25 @@ impl Block {
             self.complete_barriers();
         }
         Ok(has_moved)
+    }
+
+    /// The model holds the warp at barriers, so here they only gather votes.
+    pub(crate) fn run_in_time(
+        &mut self,
+        number: usize,
+        around: &mut Surroundings<'_>,
+        chunk: &mut Chunk,
+    ) -> Result<&Warp> {
+        while self.live >> number & 1 == 1 {
+            match self.warps[number].0.run(around, Some(chunk))? {
+                Pause::Barrier(arrived) => self.arrive(number, &arrived),
+                Pause::Ended => self.live &= !(1 << number),
+                Pause::Announced | Pause::ChunkFull => break,
+                Pause::TurnOver | Pause::Waiting => {}
+            }
+            self.complete_barriers();
+        }
+        Ok(&self.warps[number].0)
     }
 
     fn group_products(&self, warp: usize) -> u64 {

@@ -1,6 +1,5 @@
 //! What to launch, and how to execute it.
 
-use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -82,9 +81,6 @@ impl Call {
     }
 }
 
-/// For a block and the number of a warp in it, what each of its readings of a clock or timer gives.
-pub type ClockReadings = HashMap<(Dim3, u32), Vec<u64>>;
-
 /// How a launch is executed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -103,8 +99,8 @@ pub struct Options {
     pub blocks_per_sm: Option<u32>,
     /// Once this is set, a [`Device`](crate::Device) gives up what it is running.
     pub stop: Option<Arc<AtomicBool>>,
-    /// Without these, a warp's clock counts its instructions.
-    pub clock_readings: Option<Arc<ClockReadings>>,
+    /// What the clock shows as the launch begins. Outside a simulation it counts a warp's instructions.
+    pub first_cycle: u64,
     /// Whether a run gathers what `printf` prints.
     pub prints: bool,
     /// Where steps leave their warning, as they are read. A run has its own in its summary.
@@ -120,7 +116,7 @@ impl Default for Options {
             sms: 84,
             blocks_per_sm: None,
             stop: None,
-            clock_readings: None,
+            first_cycle: 0,
             prints: false,
             warning_of_steps: None,
         }

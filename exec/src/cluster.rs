@@ -1,6 +1,7 @@
 //! The blocks of a cluster, whose warps see each other's work and take turns. A launch without
 //! clusters has one block in each.
 
+use cyclewarp_isa::{Chunk, Moment};
 use indexmap::IndexMap;
 
 use crate::backlog::Backlog;
@@ -9,7 +10,7 @@ use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::registers::lanes_of as members;
 use crate::surroundings::Surroundings;
-use crate::warp::Awaited;
+use crate::warp::{Awaited, Warp};
 use crate::{Error, Result};
 
 /// When no warp can go on, tests of open phases fail, since a warp may only be peeking. After this
@@ -36,6 +37,20 @@ impl Cluster {
 
     pub(crate) fn executed(&self) -> u64 {
         self.blocks.iter().map(Block::executed).sum()
+    }
+
+    /// Runs one warp, given by its block's rank and its number, up to its next stop.
+    pub(crate) fn run_in_time(
+        &mut self,
+        plan: &Plan,
+        written: &mut Option<Memory>,
+        (rank, warp): (u8, u32),
+        now: Moment,
+        chunk: &mut Chunk,
+    ) -> Result<&Warp> {
+        let around = &mut Surroundings::new(plan, &mut self.shared, written);
+        (around.rank, around.now) = (rank, Some(now));
+        self.blocks[usize::from(rank)].run_in_time(warp as usize, around, chunk)
     }
 
     /// Runs its warps in order, round and round, until each has had its quantum or waits for one

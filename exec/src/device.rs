@@ -8,6 +8,7 @@ use crate::grid::Grid;
 use crate::loader::Loaded;
 use crate::memory::Memory;
 use crate::plan::{Plan, Purpose};
+use crate::record::Team;
 use crate::slice::Scope;
 use crate::{Buffer, Call, Error, Fill, Module, Options, Result, Summary, record};
 
@@ -20,6 +21,9 @@ pub struct Device {
     memory: Arc<Memory>,
     modules: Vec<Loaded>,
 }
+
+/// A launch whose results come from its simulation.
+pub struct Underway(Arc<Team>);
 
 impl Device {
     /// One whose buffers start at this address, so that they can keep clear of a host program's.
@@ -97,7 +101,20 @@ impl Device {
         if options.results {
             self.run(call, options)?;
         }
-        Ok(record::kernel(plan))
+        Ok(record::kernel(plan).0)
+    }
+
+    /// The steps of a launch whose results are those of its simulation, with the clock readings and
+    /// the races as they fall there. [`complete`](Self::complete) then takes the results.
+    pub fn start(&mut self, call: &Call, options: &Options) -> Result<(Kernel, Underway)> {
+        let (kernel, team) = record::kernel(self.plan(call, options, Purpose::Both)?);
+        Ok((kernel, Underway(team.expect("all blocks run together"))))
+    }
+
+    /// Leaves a launch's results in the buffers. None, and no change, unless it was simulated to its end.
+    pub fn complete(&mut self, Underway(team): Underway) -> Option<Summary> {
+        let (written, executed) = team.take_timed_results()?;
+        Some(self.keep(&team.plan, written, executed))
     }
 
     /// Runs a launch to its end, computing everything and recording nothing. After a fault the
@@ -105,12 +122,17 @@ impl Device {
     pub fn run(&mut self, call: &Call, options: &Options) -> Result<Summary> {
         let plan = self.plan(call, options, Purpose::Results)?;
         let grid = Grid::run(&plan, 0..plan.launch.clusters().volume(), options)?;
-        self.memory = grid.written.map_or(plan.memory, Arc::new);
-        Ok(Summary {
-            warp_instructions: grid.executed,
-            printed: plan.printed.and_then(|all| all.into_inner().ok()).unwrap_or_default(),
+        Ok(self.keep(&plan, grid.written, grid.executed))
+    }
+
+    fn keep(&mut self, plan: &Plan, written: Option<Memory>, warp_instructions: u64) -> Summary {
+        self.memory = written.map_or_else(|| Arc::clone(&plan.memory), Arc::new);
+        let printed = plan.printed.as_ref().and_then(|all| all.lock().ok());
+        Summary {
+            warp_instructions,
+            printed: printed.map(|mut all| std::mem::take(&mut *all)).unwrap_or_default(),
             warnings: plan.stray.get().cloned().into_iter().collect(),
-        })
+        }
     }
 
     /// The memory that an `earlier` clone of this device keeps alive: the pages written since.
@@ -122,17 +144,6 @@ impl Device {
     /// before it need not compute their results for its sake.
     pub fn steps_depend_on_memory(&mut self, call: &Call) -> Result<bool> {
         Ok(self.plan(call, &Options::default(), Purpose::Steps)?.slice.reads_global_memory)
-    }
-
-    /// Whether what a launch reads from a clock can change its steps.
-    pub fn steps_depend_on_time(&mut self, call: &Call) -> Result<bool> {
-        let Plan { code, slice, .. } = self.plan(call, &Options::default(), Purpose::Steps)?;
-        Ok(code
-            .program
-            .instructions
-            .iter()
-            .zip(slice.is_needed)
-            .any(|(own, is_needed)| is_needed && own.reads_time()))
     }
 
     fn plan(&mut self, call: &Call, options: &Options, purpose: Purpose) -> Result<Plan> {

@@ -29,10 +29,11 @@ mod simd;
 mod slice;
 mod surroundings;
 mod tensor_map;
+mod timed_grid;
 mod warp;
 
-pub use call::{Call, ClockReadings, Options, Summary};
-pub use device::Device;
+pub use call::{Call, Options, Summary};
+pub use device::{Device, Underway};
 pub use error::{Error, Result};
 pub use memory::{Buffer, Fill};
 pub use module::{Module, Omission};

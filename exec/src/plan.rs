@@ -13,7 +13,7 @@ use crate::op::Constant;
 use crate::registers::{Registers, Row, RowMap, split};
 use crate::simd::Action;
 use crate::slice::Slice;
-use crate::{Call, ClockReadings, Error, Options, Printed, Result};
+use crate::{Call, Error, Options, Printed, Result};
 
 /// No GPU gives a block more.
 const MAX_SHARED_BYTES: u32 = 227 << 10;
@@ -27,6 +27,8 @@ const SM_CAPACITY: (u32, u32, u32) = (32, 64, 64 << 10);
 pub(crate) enum Purpose {
     Results,
     Steps,
+    /// Both, in one execution that follows simulated time.
+    Both,
 }
 
 /// How to get through one instruction.
@@ -56,7 +58,9 @@ pub(crate) struct Plan {
     actions: Vec<Action>,
     /// Where the launch first went a little outside a buffer.
     pub(crate) stray: Arc<OnceLock<String>>,
-    pub(crate) clock_readings: Option<Arc<ClockReadings>>,
+    /// None unless timing steers the launch. Else whether a warp stops at each instruction.
+    pub(crate) stops: Option<Vec<bool>>,
+    pub(crate) first_cycle: u64,
     /// None unless its output is wanted.
     pub(crate) printed: Option<Mutex<Vec<Printed>>>,
 }
@@ -90,12 +94,13 @@ impl Plan {
             }
         };
         let pairs: Vec<_> = code.slots.pool.iter().map(pair_of).collect();
-        let slice = if purpose == Purpose::Steps && options.slice {
-            let pointed_at: Vec<_> = pairs.iter().map(|&(pair, _)| memory.near(pair)).collect();
-            Slice::for_steps(&code, &pointed_at)
-        } else {
-            Slice::everything(&code)
-        };
+        let pointed_at = || Vec::from_iter(pairs.iter().map(|&(pair, _)| memory.near(pair)));
+        let of_steps =
+            (purpose != Purpose::Results).then(|| Slice::for_steps(&code, &pointed_at()));
+        let follows_time = |slice: &&Slice| purpose == Purpose::Both || slice.follows_time(&code);
+        let stops = of_steps.as_ref().filter(follows_time).map(|slice| slice.stops(&code));
+        let slice = of_steps.filter(|_| purpose == Purpose::Steps && options.slice);
+        let slice = slice.unwrap_or_else(|| Slice::everything(&code));
         let (strides, actions) = strides(&code, &slice);
         let per_sm = options.blocks_per_sm.unwrap_or_else(|| blocks_per_sm(&launch));
         let reserved = reserved_shared_bytes(code.program.arch);
@@ -112,8 +117,9 @@ impl Plan {
                 .clone()
                 .filter(|_| purpose == Purpose::Steps)
                 .unwrap_or_default(),
-            clock_readings: options.clock_readings.clone(),
-            printed: (options.prints && purpose == Purpose::Results).then(Mutex::default),
+            stops,
+            first_cycle: options.first_cycle,
+            printed: (options.prints && purpose != Purpose::Steps).then(Mutex::default),
             code,
             launch,
             memory,

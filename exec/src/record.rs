@@ -4,18 +4,21 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cyclewarp_isa::{Block, Chunk, Dim3, Kernel, SourceError, StepSource, WarpSteps};
+use cyclewarp_isa::{Block, Chunk, Dim3, Kernel, Moment, Pace, SourceError, StepSource, WarpSteps};
 use rustc_hash::FxHashMap;
 
 use crate::backlog::{Backlog, Spill, WarpKey};
 use crate::grid::Grid;
+use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::slice::{Scope, Slice};
 use crate::surroundings::Surroundings;
+use crate::timed_grid::TimedGrid;
 use crate::warp::{Identity, Pause, Warp};
 use crate::{Error, Result};
 
-pub(crate) fn kernel(plan: Plan) -> Kernel {
+/// Also gives the team of all blocks, if they must run together.
+pub(crate) fn kernel(plan: Plan) -> (Kernel, Option<Arc<Team>>) {
     let (plan, spill) = (Arc::new(plan), Arc::<Spill>::default());
     let Slice { is_needed, scope, .. } = &plan.slice;
     let needed = is_needed.iter().filter(|&&is_needed| is_needed).count();
@@ -27,11 +30,18 @@ pub(crate) fn kernel(plan: Plan) -> Kernel {
     let ranks = 0..plan.launch.grid.volume();
     let whole = (plan.slice.scope == Scope::Grid)
         .then(|| Team::new(&plan, 0..plan.launch.clusters().volume(), &spill));
-    Kernel {
+    let kernel = Kernel {
         launch: plan.launch.clone(),
         program: Arc::clone(&plan.code.program),
-        steps: Box::new(Source { plan, ranks, spill, whole, open: FxHashMap::default() }),
-    }
+        steps: Box::new(Source {
+            plan,
+            ranks,
+            spill,
+            whole: whole.clone(),
+            open: FxHashMap::default(),
+        }),
+    };
+    (kernel, whole)
 }
 
 struct Source {
@@ -75,12 +85,24 @@ impl StepSource for Source {
                     who: Identity { block, warp },
                     state: State::Unstarted,
                 }),
-                Some(team) => {
-                    Box::new(Member { team: Arc::clone(team), key: WarpKey { block: rank, warp } })
-                }
+                Some(team) => Box::new(Member {
+                    team: Arc::clone(team),
+                    key: WarpKey { block: rank, warp },
+                    has_ended: false,
+                }),
             }
         };
         Ok(Some(Block { position: block, warps: (0..count).map(steps).collect() }))
+    }
+
+    fn pace(&self) -> Pace {
+        let Plan { stops, slice, launch, .. } = &*self.plan;
+        match slice.scope {
+            _ if stops.is_none() => Pace::Free,
+            Scope::Grid => Pace::OfChip,
+            Scope::Block if launch.blocks_per_cluster() > 1 => Pace::OfChip,
+            Scope::Block | Scope::Warp => Pace::OfBlock,
+        }
     }
 }
 
@@ -99,6 +121,16 @@ enum State {
 
 impl WarpSteps for Loner {
     fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
+        self.run(None, chunk)
+    }
+
+    fn refill_at(&mut self, now: Moment, chunk: &mut Chunk) -> Result<(), SourceError> {
+        self.run(self.plan.stops.is_some().then_some(now), chunk)
+    }
+}
+
+impl Loner {
+    fn run(&mut self, now: Option<Moment>, chunk: &mut Chunk) -> Result<(), SourceError> {
         let mut warp = match std::mem::replace(&mut self.state, State::Ended) {
             State::Unstarted => Box::new(Warp::new(&self.plan, self.who)),
             State::Running(warp) => warp,
@@ -106,11 +138,12 @@ impl WarpSteps for Loner {
         };
         let written = &mut None;
         let around = &mut Surroundings::new(&self.plan, &mut [], written);
+        around.now = now;
         loop {
             match warp.run(around, Some(chunk))? {
                 Pause::Barrier(_) | Pause::TurnOver | Pause::Waiting => {}
                 Pause::Ended => return Ok(()),
-                Pause::ChunkFull => break,
+                Pause::ChunkFull | Pause::Announced => break,
             }
         }
         self.state = State::Running(warp);
@@ -119,14 +152,16 @@ impl WarpSteps for Loner {
 }
 
 /// Blocks that run together, whichever of their warps is asked for its steps.
-struct Team {
-    plan: Arc<Plan>,
+pub(crate) struct Team {
+    pub(crate) plan: Arc<Plan>,
     progress: Mutex<Progress>,
 }
 
 struct Progress {
     grid: Result<Grid, Error>,
     backlog: Backlog,
+    /// Takes the place of both if the steps follow simulated time.
+    timed: TimedGrid,
 }
 
 impl Team {
@@ -134,8 +169,14 @@ impl Team {
         let progress = Progress {
             grid: Ok(Grid::new(plan, clusters)),
             backlog: Backlog::new(Arc::clone(spill)),
+            timed: TimedGrid::default(),
         };
         Arc::new(Self { plan: Arc::clone(plan), progress: Mutex::new(progress) })
+    }
+
+    /// Global memory if it was written, and the instructions, once all blocks have run in simulated time.
+    pub(crate) fn take_timed_results(&self) -> Option<(Option<Memory>, u64)> {
+        self.lock().timed.take_results(&self.plan)
     }
 
     fn lock(&self) -> MutexGuard<'_, Progress> {
@@ -146,11 +187,13 @@ impl Team {
 struct Member {
     team: Arc<Team>,
     key: WarpKey,
+    /// In simulated time.
+    has_ended: bool,
 }
 
 impl WarpSteps for Member {
     fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError> {
-        let Progress { grid, backlog } = &mut *self.team.lock();
+        let Progress { grid, backlog, .. } = &mut *self.team.lock();
         while !backlog.pop(self.key, chunk)? {
             match grid
                 .as_mut()
@@ -160,6 +203,16 @@ impl WarpSteps for Member {
                 Ok(goes_on) => assert!(goes_on, "every warp ends before its grid does"),
                 Err(error) => *grid = Err(error),
             }
+        }
+        Ok(())
+    }
+
+    fn refill_at(&mut self, now: Moment, chunk: &mut Chunk) -> Result<(), SourceError> {
+        if self.team.plan.stops.is_none() {
+            return self.refill(chunk);
+        }
+        if !self.has_ended {
+            self.has_ended = self.team.lock().timed.run(&self.team.plan, self.key, now, chunk)?;
         }
         Ok(())
     }

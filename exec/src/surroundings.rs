@@ -1,6 +1,6 @@
 //! What a warp shares with others.
 
-use cyclewarp_isa::{Rows, SharedAddress};
+use cyclewarp_isa::{Moment, Rows, SharedAddress};
 
 use crate::bank::constant_at;
 use crate::memory::Memory;
@@ -19,6 +19,10 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) group_products: u64,
     /// Set when an mbarrier changes.
     pub(crate) has_signalled: bool,
+    /// None unless the warp runs in simulated time.
+    pub(crate) now: Option<Moment>,
+    /// While this is set, an instruction is recorded and changes nothing.
+    pub(crate) is_announcing: bool,
 }
 
 impl<'a> Surroundings<'a> {
@@ -37,6 +41,8 @@ impl<'a> Surroundings<'a> {
             cluster_arrivals,
             group_products,
             has_signalled: false,
+            now: None,
+            is_announcing: false,
         }
     }
 

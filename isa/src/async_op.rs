@@ -1,5 +1,5 @@
-//! What a step does to an mbarrier, or has the TMA unit do. The model needs it, and cannot know it
-//! from the instruction alone.
+//! What a step does to an mbarrier or has the TMA unit do, or how long it sleeps. The model needs
+//! it, and cannot know it from the instruction alone.
 
 use std::fmt;
 
@@ -50,6 +50,8 @@ pub enum AsyncOp {
     Wait { barrier: SharedAddress, is_odd: bool },
     /// A TMA copy.
     Copy(Box<BulkCopy>),
+    /// `NANOSLEEP`.
+    Sleep { nanoseconds: u32 },
 }
 
 /// Where a TMA copy goes.
@@ -147,6 +149,7 @@ impl AsyncOp {
             | Self::Change { barrier, .. }
             | Self::Wait { barrier, .. } => *barrier,
             Self::Copy(copy) => copy.barrier,
+            Self::Sleep { .. } => SharedAddress(0),
         }
     }
 
@@ -160,6 +163,7 @@ impl AsyncOp {
                 vec![1, barrier, arrivals.into(), bytes.cast_unsigned().into(), drops.into()]
             }
             Self::Wait { is_odd, .. } => vec![2, barrier, is_odd.into()],
+            Self::Sleep { nanoseconds } => vec![5, barrier, nanoseconds.into()],
             Self::Copy(ref copy) => {
                 let mut all = vec![3, barrier, copy.bytes.into(), copy.multicast.into(), copy.map];
                 for Rows { first, bytes, axes } in &copy.global {
@@ -188,6 +192,7 @@ impl AsyncOp {
                 }
             }
             [2, _, parity] => Self::Wait { barrier, is_odd: parity != 0 },
+            [5, _, nanoseconds] => Self::Sleep { nanoseconds: word(nanoseconds)? },
             [3, _, bytes, multicast, map, ref rows @ ..] if rows.len() % 10 == 0 => {
                 let read = |own: &[u64]| {
                     let axis = |n: usize| Some((count(own[2 + 2 * n])?, own[3 + 2 * n]));

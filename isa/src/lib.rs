@@ -55,7 +55,7 @@ pub use program::{ControlOrigin, InstructionId, Program};
 pub use register::{Register, RegisterFile, RegisterSet};
 pub use register_use::{RegisterRange, RegisterUse};
 pub use resources::{AddressPart, Data, FunctionInfo, Parameter, Reference, Relocation, Symbol};
-pub use source::{Block, Kernel, SourceError, StepSource, WarpSteps};
+pub use source::{Block, Kernel, Moment, Pace, SourceError, StepSource, WarpSteps};
 pub use step::{Access, Chunk, Cursor, Run, Step};
 pub use streams::{DEFAULT_STREAM, Mark, Order, Streams};
 pub use wgmma::WarpgroupMma;

@@ -31,6 +31,8 @@ pub enum AccessKind {
     Reduction,
     /// `LDGSTS`: a read of global memory into shared memory.
     AsyncCopy,
+    /// A read that only brings its data into a cache.
+    Prefetch,
 }
 
 /// The static part of a memory access.
@@ -54,7 +56,7 @@ pub struct MemoryAccess {
 }
 
 impl Instruction {
-    /// What it does to memory, if it is a load, store or atomic.
+    /// What it does to memory, if it is a load, store, atomic or prefetch.
     pub fn memory(&self) -> Option<MemoryAccess> {
         use AccessKind::{AsyncCopy, Atomic, Load, Reduction, Store};
         let (space, kind) = match self.opcode {
@@ -71,6 +73,9 @@ impl Instruction {
             Opcode::ATOMS => (Space::Shared, Atomic),
             Opcode::LDL => (Space::Local, Load),
             Opcode::STL => (Space::Local, Store),
+            Opcode::CCTL if self.has("E") && self.has_any(&["PF1", "PF2"]) => {
+                (Space::Global, AccessKind::Prefetch)
+            }
             Opcode::LDC => (Space::Constant, Load),
             _ => return None,
         };
@@ -88,7 +93,7 @@ impl Instruction {
             matrices,
             bypasses_l1: matches!(kind, Atomic | Reduction)
                 || beyond_the_sm
-                || self.has_any(&["BYPASS", "CG", "CV"]),
+                || self.has_any(&["BYPASS", "CG", "CV", "PF2"]),
             uniform_address: self.operands.iter().all(|operand| match operand.kind {
                 OperandKind::Memory(address) | OperandKind::Constant { address, .. } => {
                     address.is_uniform()

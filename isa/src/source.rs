@@ -11,6 +11,34 @@ pub type SourceError = Box<dyn std::error::Error + Send + Sync>;
 pub trait WarpSteps: Send {
     /// Appends the next steps to an empty chunk. It stays empty when the warp has ended.
     fn refill(&mut self, chunk: &mut Chunk) -> Result<(), SourceError>;
+
+    /// The same, for a reader that knows the time. It calls this as the warp starts, and then as the
+    /// last step of each chunk issues. Unless the [`Pace`] is free, that step takes effect only now.
+    /// A launch is read with one of the two methods throughout, or at least each of its blocks.
+    fn refill_at(&mut self, _now: Moment, chunk: &mut Chunk) -> Result<(), SourceError> {
+        self.refill(chunk)
+    }
+}
+
+/// A point in simulated time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    /// Cycles since the first of the launches that run together began.
+    pub cycle: u64,
+    /// The rate of those cycles.
+    pub hertz: f64,
+}
+
+/// How far timing decides a launch's steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pace {
+    /// Not at all.
+    #[default]
+    Free,
+    /// Warps read the clock, or race with others of their block.
+    OfBlock,
+    /// Warps on different SMs race, so all refills must come in the order of simulated time.
+    OfChip,
 }
 
 /// A thread block that has not started.
@@ -29,6 +57,11 @@ pub trait StepSource: Send {
     /// How many steps all blocks have together, if that is known beforehand.
     fn total_steps(&self) -> Option<u64> {
         None
+    }
+
+    /// Whether [`WarpSteps::refill_at`] gives other steps than [`WarpSteps::refill`].
+    fn pace(&self) -> Pace {
+        Pace::Free
     }
 }
 

@@ -200,6 +200,12 @@ impl Cursor {
         Some(self.current)
     }
 
+    /// Whether the current step is the chunk's last.
+    #[inline]
+    pub fn is_at_end(&self, chunk: &Chunk) -> bool {
+        self.taken == chunk.steps
+    }
+
     /// The base and pattern of the current step's next access.
     #[inline]
     pub fn access<'a>(&mut self, chunk: &'a Chunk) -> Option<(u64, &'a LanePattern)> {

@@ -21,6 +21,7 @@ use crate::result::{KernelResult, Timed};
 use crate::sm::Sm;
 use crate::stats::{Counter, Stats};
 use crate::threads::SideBySide;
+use crate::turns::take_turns;
 use crate::warming::Warmer;
 
 /// With fewer instructions and L1 accesses in a cycle, other threads cost more than they save.
@@ -70,6 +71,7 @@ pub(crate) struct Chip<'a, P> {
     /// Instructions and L1 accesses so far, and whether the last window had many.
     work: u64,
     is_busy: bool,
+    has_turns: bool,
 }
 
 impl<'a, P: Probe> Chip<'a, P> {
@@ -100,6 +102,7 @@ impl<'a, P: Probe> Chip<'a, P> {
             now: Cycle(0),
             work: 0,
             is_busy: false,
+            has_turns: plan.launches().any(|planned| planned.takes_turns),
         }
     }
 
@@ -163,7 +166,7 @@ impl<'a, P: Probe> Chip<'a, P> {
         {
             let start = self.now;
             // A listener is told what the memory system has moved, so that must not lag.
-            if self.options.parallel && self.is_busy && !P::LISTENS {
+            if self.options.parallel && self.is_busy && !P::LISTENS && !self.has_turns {
                 self.now = stop.min(start + self.window.length().min(self.memory.latency()));
                 self.threads.step((start, self.now), &mut self.sms, &mut self.memory);
             } else {
@@ -199,6 +202,9 @@ impl<'a, P: Probe> Chip<'a, P> {
             sms.par_iter_mut().for_each(|sm| sm.run_until(*now));
         } else {
             sms.iter_mut().for_each(|sm| sm.run_until(*now));
+        }
+        if self.has_turns {
+            take_turns(sms, *now);
         }
         for sm in &mut *sms {
             sm.take_requests().for_each(|(sent, request)| memory.send(sent, request));

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use cyclewarp_configs::{GpuConfig, Resolved, Start};
-use cyclewarp_isa::Kernel;
+use cyclewarp_isa::{Kernel, Pace};
 use cyclewarp_policy::SmId;
 use serde::{Deserialize, Serialize};
 
@@ -186,11 +186,14 @@ impl Gpu {
                 return Err(SimError::Refused("a launch can wait only for earlier ones".into()));
             }
             launches.push((kernel.launch, kernel.program));
+            // Blocks that are left out could be waited for.
+            surveys.push(survey.filter(|_| kernel.steps.pace() != Pace::OfChip));
             queue.push(Queued { steps: kernel.steps, after });
-            surveys.push(survey);
         }
-        let plan =
+        let mut plan =
             Plan::new(&self.config, launches.iter().map(|(launch, program)| (launch, &**program)))?;
+        let racing = queue.iter().enumerate().filter(|(_, own)| own.steps.pace() == Pace::OfChip);
+        racing.for_each(|(launch, _)| plan.let_take_turns(launch));
         if self.config.launch.start == Start::Cold {
             self.kept.l2 = L2Contents::new(&self.config);
         }

@@ -24,6 +24,7 @@ mod sm;
 mod stats;
 mod threads;
 mod topology;
+mod turns;
 mod warming;
 
 pub use cyclewarp_policy::{SmId, WarpId};

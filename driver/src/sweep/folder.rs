@@ -29,6 +29,9 @@ struct RecordingSeal {
 pub(super) struct Notes {
     pub(super) warnings: Vec<Warning>,
     pub(super) likenesses: Vec<Option<Likeness>>,
+    /// Timing steers a launch, so each point must execute the input itself.
+    #[serde(default)]
+    pub(super) follows_time: bool,
 }
 
 pub(super) struct Folder(PathBuf);

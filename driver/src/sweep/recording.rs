@@ -75,6 +75,17 @@ impl Recording {
         Ok(key.finish())
     }
 
+    /// The input itself, for a point at which timing steers it.
+    pub(super) fn original(&self) -> Result<Workload> {
+        let workload = Workload::open(&self.input, self.gpu.map(|gpu| gpu.arch))?;
+        ensure!(self.key_of(&workload)? == self.key, self.has_changed());
+        Ok(workload)
+    }
+
+    fn has_changed(&self) -> String {
+        format!("{} has changed since the sweep began; run the sweep again", self.input.display())
+    }
+
     /// Makes it if it is damaged, or if it is needed and is not there.
     pub(super) fn provide(&self, is_needed: bool, folder: &Folder, host: &Host) -> Result<()> {
         let path = folder.recording(&self.key);
@@ -113,10 +124,10 @@ impl Recording {
         // even if that was taken back.
         ensure!(
             self.key_of(workload)? == self.key && files.changed().is_none(),
-            "{} has changed since the sweep began; run the sweep again",
-            self.input.display()
+            self.has_changed()
         );
+        let follows_time = recorder.warnings().next().is_some();
         recorder.finish()?;
-        folder.seal_recording(&self.key, Notes { warnings, likenesses })
+        folder.seal_recording(&self.key, Notes { warnings, likenesses, follows_time })
     }
 }

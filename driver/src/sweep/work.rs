@@ -12,6 +12,7 @@ use super::outcome::Outcome;
 use super::plan::{Job, Plan};
 use crate::host::Host;
 use crate::input::{Input, Original};
+use crate::request::{Buffers, Request};
 use crate::run::Run;
 
 /// Stores an outcome for each job. Only one that cannot be stored ends the others.
@@ -43,8 +44,10 @@ fn run(plan: &Plan, job: Job, folder: &Folder, host: &Host) -> Result<Outcome> {
     );
     let recording = &plan.recordings[plan.recording_of(job)];
     let path = folder.recording(&recording.key);
-    let (workload, request) = (Workload::open(&path, None)?, plan.options.request(&path)?);
-    let Notes { warnings, likenesses } = folder.recording_notes(&recording.key);
+    let Notes { warnings, likenesses, follows_time } = folder.recording_notes(&recording.key);
+    let workload = if follows_time { recording.original()? } else { Workload::open(&path, None)? };
+    // The recording has checked the buffers.
+    let request = Request { buffers: Buffers::Skip, ..plan.options.request(&path)? };
     let original = Original {
         name: plan.inputs[job.input].as_str().into(),
         is_executed: recording.gpu.is_some(),

@@ -50,6 +50,9 @@ pub(crate) fn execute(
     if let Some(chunk) = chunk.filter(|_| !access.is_uniform) {
         patterns::record(&at, lanes, chunk);
     }
+    if matches!(access.transfer, Transfer::Prefetch) {
+        return Ok(());
+    }
     if !moves_data {
         return memories.check(target, &at);
     }
@@ -77,7 +80,7 @@ pub(crate) fn execute(
         Transfer::Matrices { count, transposed, stores } => {
             matrices(target, &at, (&data[..count.into()], transposed, stores), registers, memories)
         }
-        Transfer::Copy { .. } => unreachable!("copies are done above"),
+        Transfer::Copy { .. } | Transfer::Prefetch => unreachable!("these are done above"),
     }
 }
 

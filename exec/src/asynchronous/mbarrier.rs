@@ -23,6 +23,9 @@ impl Surroundings<'_> {
     }
 
     fn set_mbarrier(&mut self, barrier: SharedAddress, state: Mbarrier) -> Done {
+        if self.is_announcing {
+            return Ok(());
+        }
         *self.barrier_word(barrier)? = state.word().to_le_bytes();
         self.has_signalled = true;
         Ok(())
@@ -91,12 +94,13 @@ impl BarrierAccess {
         Turn { lanes, registers, around, mut chunk, .. }: Turn<'_, '_, '_>,
     ) -> Done {
         let mut results = [Row::default(); 2];
+        let is_held_by_model = self.waits && around.now.is_some();
         if self.result[0] != Slot::SINK {
             for lane in lanes_of(lanes) {
                 let (barrier, operand) = self.of_lane(registers, around.rank, lane);
                 let state = around.mbarrier(barrier)?;
                 let result = if self.is_test {
-                    state.has_completed(operand >> 31 == 1).into()
+                    (is_held_by_model || state.has_completed(operand >> 31 == 1)).into()
                 } else {
                     state.word()
                 };
@@ -108,7 +112,9 @@ impl BarrierAccess {
             around.carry_out(&op)?;
             chunk.iter_mut().for_each(|chunk| chunk.push_async(op.clone()));
         }
-        self.result.iter().zip(&results).for_each(|(&to, row)| registers.set(to, row, lanes));
+        if !around.is_announcing {
+            self.result.iter().zip(&results).for_each(|(&to, row)| registers.set(to, row, lanes));
+        }
         Ok(())
     }
 }

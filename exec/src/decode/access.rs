@@ -75,7 +75,8 @@ impl Decoder<'_> {
     ) -> Decoded {
         let bank = self.instruction.constant().map_or(0, |(bank, _)| bank);
         let is_uniform = self.opcode == Opcode::ULDC;
-        let access = Access { space, bank, pointer, bytes, transfer, data, is_uniform };
+        let is_strong = self.instruction.has("STRONG") || self.instruction.has("MMIO");
+        let access = Access { space, bank, pointer, bytes, transfer, data, is_uniform, is_strong };
         self.effect(Effect::Access(Box::new(access)))
     }
 
@@ -108,6 +109,14 @@ pub(super) fn load_or_store(d: &mut Decoder<'_>) -> Decoded {
         if stores { Transfer::Store } else { Transfer::Load { is_signed } },
         data,
     )
+}
+
+/// `CCTL.E.PF1` and `.PF2 [address]`
+pub(super) fn prefetch(d: &mut Decoder<'_>) -> Decoded {
+    d.ignore("PF1 PF2");
+    let (space, is_wide) = d.space()?;
+    let pointer = d.pointer(is_wide)?;
+    d.access((space, pointer, 1), Transfer::Prefetch, [Slot::SINK; 4])
 }
 
 /// `LDC` and `ULDC d, c[bank][address]`. Without a register in the address it is a move.

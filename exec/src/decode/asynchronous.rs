@@ -80,7 +80,8 @@ pub(super) fn mbarrier(d: &mut Decoder<'_>) -> Decoded {
     let pointer = d.pointer(false)?;
     let words = 1 + usize::from(d.instruction.has("EXCH"));
     let operand = if has_operands { d.sources(words, Role::Steering)? } else { [Slot::ZERO; 2] };
-    let access = BarrierAccess { rule, pointer, operand, result, is_test, may_be_remote };
+    let waits = d.instruction.has("TRYWAIT");
+    let access = BarrierAccess { rule, pointer, operand, result, is_test, waits, may_be_remote };
     d.asynchronous(Asynchronous::Mbarrier(access))
 }
 

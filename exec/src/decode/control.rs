@@ -144,8 +144,9 @@ pub(super) fn stop_or_wait(d: &mut Decoder<'_>) -> Decoded {
             Control::Trap
         }
         Opcode::NANOSLEEP => {
-            d.ignore("SYNCS");
-            d.take("", &[]).map(|_| Control::Yield)?
+            // With `.SYNCS` it is part of the wait for an mbarrier, which ends it.
+            let (is_wait, time) = (d.flag("SYNCS"), d.steering()?);
+            if is_wait { Control::Yield } else { Control::Sleep(time) }
         }
         Opcode::YIELD => Control::Yield,
         _ => {

@@ -25,8 +25,10 @@ pub(super) fn read(d: &mut Decoder<'_>) -> Decoded {
         "SR_VIRTUALSMID" => Special::Sm,
         "SR_CgaCtaId" => Special::ClusterRank,
         "SR_SMEMSZ" => Special::SharedBytes,
-        "SR_CLOCKLO" | "SR_GLOBALTIMERLO" => Special::Clock(0),
-        "SR_CLOCKHI" | "SR_GLOBALTIMERHI" => Special::Clock(32),
+        "SR_CLOCKLO" => Special::Clock(0),
+        "SR_CLOCKHI" => Special::Clock(32),
+        "SR_GLOBALTIMERLO" => Special::Timer(0),
+        "SR_GLOBALTIMERHI" => Special::Timer(32),
         _ => match axis("SR_TID.").map(Special::Thread).or(axis("SR_CTAID.").map(Special::Block)) {
             Some(register) => register,
             None => return fixed(d, name, to),
@@ -58,6 +60,9 @@ pub(super) fn barrier_vote(d: &mut Decoder<'_>) -> Decoded {
 
 /// Fences, cache control and waits. Memory is always coherent here, so they change no value.
 pub(super) fn ordering(d: &mut Decoder<'_>) -> Decoded {
+    if d.instruction.memory().is_some() {
+        return super::access::prefetch(d);
+    }
     d.ignore(match d.opcode {
         Opcode::MEMBAR => "SC ALL MMIO CTA SM GPU SYS VC",
         Opcode::CCTL => "E IVALL IV WB WBALL PF1 PF2",

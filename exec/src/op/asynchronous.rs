@@ -26,6 +26,8 @@ pub(crate) struct BarrierAccess {
     /// The word as it was, or the outcome of a test.
     pub(crate) result: [Slot; 2],
     pub(crate) is_test: bool,
+    /// A test that waits for the phase, and does not just peek.
+    pub(crate) waits: bool,
     /// Otherwise the rank in its address is ignored.
     pub(crate) may_be_remote: bool,
 }

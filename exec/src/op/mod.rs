@@ -93,6 +93,18 @@ impl Op {
         !uses_stack && !jumps
     }
 
+    pub(crate) fn reads_time(&self) -> bool {
+        matches!(
+            self.effect,
+            Some(Effect::Special { register: Special::Clock(_) | Special::Timer(_), .. })
+        )
+    }
+
+    /// Whether it reads or writes memory that other warps can reach.
+    pub(crate) fn shares_memory(&self) -> bool {
+        self.access().is_some_and(|own| !matches!(own.space, Space::Local | Space::Constant))
+    }
+
     pub(crate) fn asynchronous(&self) -> Option<&Asynchronous> {
         match &self.effect {
             Some(Effect::Asynchronous(what)) => Some(what),
@@ -136,6 +148,8 @@ pub(crate) enum Special {
     SharedBytes,
     /// From this bit up.
     Clock(u32),
+    /// The same in nanoseconds.
+    Timer(u32),
     /// The result of the last `BAR.RED`, and whether it is not zero.
     BarrierVote,
 }
@@ -190,6 +204,8 @@ pub(crate) enum Control {
         mode: Gathering,
     },
     Yield,
+    /// `NANOSLEEP`, with its time. It yields too.
+    Sleep(Slot),
 }
 
 /// How the groups of lanes that are complete at a `WARPSYNC` go on.
@@ -249,6 +265,8 @@ pub(crate) struct Access {
     pub(crate) data: [Slot; 4],
     /// It loads a uniform register, and so is no step of the memory pipeline.
     pub(crate) is_uniform: bool,
+    /// It is volatile, or has a scope in which it must see other warps' writes.
+    pub(crate) is_strong: bool,
 }
 
 impl Access {
@@ -265,6 +283,8 @@ pub(crate) enum Transfer {
         is_signed: bool,
     },
     Store,
+    /// It moves nothing, and no address is wrong for it.
+    Prefetch,
     Atomic(Atomic),
     /// `LDGSTS`. Lanes without the condition store zeros. With `fills_tail`, the low bits of the
     /// global address say how many of the last bytes are zero.

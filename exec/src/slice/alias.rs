@@ -107,7 +107,8 @@ impl<'a> Aliases<'a> {
         match self.code.ops[position].access() {
             None
             | Some(Access {
-                transfer: Transfer::Store | Transfer::Matrices { stores: true, .. },
+                transfer:
+                    Transfer::Store | Transfer::Prefetch | Transfer::Matrices { stores: true, .. },
                 ..
             }) => Vec::new(),
             Some(access) => self.reach(position, access),
@@ -119,7 +120,9 @@ impl<'a> Aliases<'a> {
             return self.asynchronous(position).map_or_else(Vec::new, |[_, writes]| writes);
         };
         match access.transfer {
-            Transfer::Load { .. } | Transfer::Matrices { stores: false, .. } => Vec::new(),
+            Transfer::Load { .. }
+            | Transfer::Prefetch
+            | Transfer::Matrices { stores: false, .. } => Vec::new(),
             Transfer::Copy { .. } => vec![Reach::Shared],
             _ => self.reach(position, access),
         }

@@ -2,12 +2,13 @@
 //! synchronisation, so whatever reaches none of them is not computed: most of a matrix product.
 
 mod alias;
+mod races;
 
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeRef};
 
 use crate::code::Code;
-use crate::op::{Asynchronous, Effect, Special};
+use crate::op::{Asynchronous, Effect, Op, Special};
 use crate::registers::Slot;
 use alias::{Aliases, Reach};
 
@@ -25,6 +26,8 @@ pub(crate) struct Slice {
     pub(crate) is_needed: Vec<bool>,
     pub(crate) scope: Scope,
     pub(crate) reads_global_memory: bool,
+    /// For each instruction, whether it reads what another warp may write, or writes what one may read.
+    is_contended: Vec<bool>,
 }
 
 impl Slice {
@@ -33,6 +36,7 @@ impl Slice {
             is_needed: vec![true; code.ops.len()],
             scope: Scope::Grid,
             reads_global_memory: true,
+            is_contended: code.ops.iter().map(Op::shares_memory).collect(),
         }
     }
 
@@ -52,6 +56,7 @@ impl Slice {
             is_needed: vec![false; code.ops.len()],
             scope: Scope::Warp,
             reads_global_memory: false,
+            is_contended: vec![false; code.ops.len()],
         };
         let mut writers: Option<Vec<(usize, Reach)>> = None;
         let all_writers = || {
@@ -63,20 +68,24 @@ impl Slice {
         let mut search = Dfs::empty(graph);
         let steering = graph.edge_references().filter(|edge| edge.weight().steers());
         search.stack.extend(steering.map(|edge| edge.target()));
-        let mut follow = |read: Reach, slice: &mut Self, stack: &mut Vec<NodeIndex>| {
-            match &read {
-                Reach::Stack(_) => {}
-                Reach::Shared => slice.scope = slice.scope.max(Scope::Block),
-                Reach::Map(Some(buffers)) if buffers.is_empty() => {}
-                _ => slice.reads_global_memory = true,
-            }
-            for (writer, written) in writers.get_or_insert_with(all_writers) {
-                if let Some(scope) = read.overlap(written) {
-                    slice.scope = slice.scope.max(scope);
-                    stack.push(NodeIndex::new(*writer));
+        let mut follow =
+            |(reader, read): (usize, Reach), slice: &mut Self, stack: &mut Vec<NodeIndex>| {
+                match &read {
+                    Reach::Stack(_) => {}
+                    Reach::Shared => slice.scope = slice.scope.max(Scope::Block),
+                    Reach::Map(Some(buffers)) if buffers.is_empty() => {}
+                    _ => slice.reads_global_memory = true,
                 }
-            }
-        };
+                for (writer, written) in writers.get_or_insert_with(all_writers) {
+                    if let Some(scope) = read.overlap(written) {
+                        slice.scope = slice.scope.max(scope);
+                        stack.push(NodeIndex::new(*writer));
+                        for position in [reader, *writer] {
+                            slice.is_contended[position] |= scope > Scope::Warp;
+                        }
+                    }
+                }
+            };
         for (position, op) in code.ops.iter().enumerate() {
             if let Some(
                 Asynchronous::Mbarrier(_) | Asynchronous::Store(_) | Asynchronous::Copy(_),
@@ -86,7 +95,7 @@ impl Slice {
                 aliases
                     .map(position)
                     .into_iter()
-                    .for_each(|map| follow(map, &mut slice, &mut search.stack));
+                    .for_each(|map| follow((position, map), &mut slice, &mut search.stack));
             }
         }
         while let Some(position) = search.next(graph).map(NodeIndex::index) {
@@ -98,7 +107,7 @@ impl Slice {
             aliases
                 .reads(position)
                 .into_iter()
-                .for_each(|read| follow(read, &mut slice, &mut search.stack));
+                .for_each(|read| follow((position, read), &mut slice, &mut search.stack));
         }
         // A generic store that is carried out for the stack's sake may go anywhere.
         for (_, written) in writers.iter().flatten().filter(|(writer, _)| slice.is_needed[*writer])

@@ -52,7 +52,7 @@ pub(super) fn steer(
                 Row::from_fn(|lane| registers.get(slot)[lane] ^ if inverted { !0 } else { 0 });
             paths.gather(lanes, &named, mode)?;
         }
-        Control::Yield => paths.give_way()?,
+        Control::Yield | Control::Sleep(_) => paths.give_way()?,
     }
     Ok(())
 }

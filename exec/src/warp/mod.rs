@@ -4,19 +4,21 @@ mod control;
 mod paths;
 mod print;
 mod special;
+mod stops;
 mod waits;
 
 use std::ops::ControlFlow;
 
-use cyclewarp_isa::{Barrier, Chunk, Dim3, InstructionId, LANES, LaneMask, Run, Step};
+use cyclewarp_isa::{AsyncOp, Barrier, Chunk, Dim3, InstructionId, LANES, LaneMask, Run, Step};
 
 use crate::access::{self, Memories, Stack};
-use crate::op::{Arrival, Asynchronous, Condition, Control, Effect, Jump, Op, Special, Tally};
+use crate::op::{Arrival, Asynchronous, Condition, Control, Effect, Jump, Op, Tally};
 use crate::plan::Plan;
 use crate::registers::{Registers, Row};
 use crate::surroundings::Surroundings;
 use crate::{Error, Result, simd};
 use paths::Paths;
+use stops::{Passage, Stops};
 pub(crate) use waits::Awaited;
 use waits::Progress;
 
@@ -37,6 +39,8 @@ pub(crate) enum Pause {
     Barrier(Arrived),
     /// It stands before a wait that does not pass yet.
     Waiting,
+    /// Its last step is recorded, and takes effect when the model issues it.
+    Announced,
     Ended,
 }
 
@@ -56,7 +60,7 @@ pub(crate) struct Warp {
     pub(crate) executed: u64,
     /// Its turn ends at the first branch after it has executed so many.
     turn_ends: u64,
-    clock_reads: usize,
+    stops: Stops,
     /// The result of its last `BAR.RED`.
     pub(crate) vote: u32,
     pub(crate) progress: Progress,
@@ -71,10 +75,14 @@ impl Warp {
             paths: Paths::new(plan.launch.lanes_of_warp(who.warp).0),
             executed: 0,
             turn_ends: u64::MAX,
-            clock_reads: 0,
+            stops: Stops::default(),
             vote: 0,
             progress: Progress::default(),
         }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.paths.mask == 0
     }
 
     pub(crate) fn start_turn(&mut self, instructions: u64) {
@@ -83,7 +91,7 @@ impl Warp {
 
     /// A fault at the instruction that it waits at.
     pub(crate) fn fault(&self, plan: &Plan, problem: String) -> Error {
-        let is_past = self.progress.awaited.is_none();
+        let is_past = self.progress.awaited.is_none() && !self.stops.has_announced();
         plan.fault(
             (self.who.block, self.who.warp),
             self.paths.position - u32::from(is_past),
@@ -127,7 +135,15 @@ impl Warp {
         }
         let op = plan.code.ops.get(position as usize).ok_or("it runs past the end of the code")?;
         let mut lanes = self.lanes_of(op, plan);
-        if lanes != 0 && matches!(op.effect, Some(Effect::Barrier(_) | Effect::Asynchronous(_))) {
+        if around.now.is_some() && lanes != 0 && op.effect.is_some() {
+            match self.approach_in_time(op, around, chunk.as_deref_mut())? {
+                Passage::Free(gathered) => lanes = gathered,
+                Passage::Issued(announced) => (lanes, chunk) = (announced, None),
+                Passage::Closed(pause) => return Ok(pause),
+            }
+        } else if lanes != 0
+            && matches!(op.effect, Some(Effect::Barrier(_) | Effect::Asynchronous(_)))
+        {
             match self.approach(op, around)? {
                 ControlFlow::Continue(gathered) => lanes = gathered,
                 ControlFlow::Break(pause) => return Ok(pause),
@@ -157,13 +173,12 @@ impl Warp {
                 access::execute(access, lanes, is_needed(), &mut registers, memories, chunk)?;
             }
             Some(Effect::Special { register, to, lanes: extra }) => {
-                self.clock_reads += usize::from(matches!(register, Special::Clock(_)));
                 if is_needed() {
                     let rows = special::read(
                         *register,
                         self.who,
                         plan,
-                        (self.clock_reads, self.executed, self.vote),
+                        (around.now, self.executed, self.vote),
                     );
                     to.iter()
                         .zip(&rows)
@@ -183,6 +198,11 @@ impl Warp {
                     self.print((pair, offset), lanes, around)?;
                 }
                 let mut registers = plan.registers(&mut self.rows);
+                if let (&Control::Sleep(time), Some(chunk)) = (control, chunk) {
+                    chunk.push_async(AsyncOp::Sleep {
+                        nanoseconds: registers.get(time).first(lanes),
+                    });
+                }
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
                 return self.after(control, plan.instruction_limit);
             }
@@ -202,9 +222,7 @@ impl Warp {
         op: &Op,
         around: &mut Surroundings<'_>,
     ) -> Result<ControlFlow<Option<Pause>, u32>, String> {
-        let is_barrier =
-            op.asynchronous().is_none_or(|what| matches!(what, Asynchronous::ClusterArrive));
-        if is_barrier && !self.paths.gather_for_barrier()? {
+        if !self.gather(op)? {
             return Ok(ControlFlow::Break(None));
         }
         let lanes = self.lanes_of(op, around.plan);
@@ -223,6 +241,13 @@ impl Warp {
         Ok(ControlFlow::Break(None))
     }
 
+    /// False if the instruction is a barrier that other lanes have yet to reach. They then run.
+    fn gather(&mut self, op: &Op) -> Result<bool, &'static str> {
+        let is_barrier = matches!(op.effect, Some(Effect::Barrier(_)))
+            || matches!(op.asynchronous(), Some(Asynchronous::ClusterArrive));
+        Ok(!is_barrier || self.paths.gather_for_barrier()?)
+    }
+
     /// Every loop has a branch, so this is where limits are checked.
     #[inline]
     fn after(&mut self, control: &Control, limit: u64) -> Result<Option<Pause>, String> {
@@ -232,7 +257,7 @@ impl Warp {
                 if it is not, raise `instruction_limit`"
             ));
         }
-        if matches!(control, Control::Yield) {
+        if matches!(control, Control::Yield | Control::Sleep(_)) {
             self.turn_ends = self.turn_ends.saturating_sub(YIELD_COST);
         }
         Ok((self.executed >= self.turn_ends && self.paths.mask != 0).then_some(Pause::TurnOver))

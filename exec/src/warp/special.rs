@@ -1,6 +1,6 @@
 //! The values of special registers.
 
-use cyclewarp_isa::Dim3;
+use cyclewarp_isa::{Dim3, Moment};
 
 use super::Identity;
 use crate::op::Special;
@@ -11,9 +11,11 @@ pub(super) fn read(
     register: Special,
     who: Identity,
     plan: &Plan,
-    (clock_reads, executed, vote): (usize, u64, u32),
+    (now, executed, vote): (Option<Moment>, u64, u32),
 ) -> [Row; 2] {
     let along = |Dim3 { x, y, z }, axis: usize| [x, y, z][axis];
+    // Outside simulated time, a warp's clock counts its own instructions.
+    let cycles = plan.first_cycle + now.map_or(executed, |now| now.cycle);
     let row = match register {
         Special::Thread(axis) => thread_indices(plan.launch.block, who.warp, axis),
         Special::Block(axis) => Row::splat(along(who.block, axis)),
@@ -29,19 +31,14 @@ pub(super) fn read(
         }
         Special::ClusterRank => Row::splat(plan.launch.place_in_cluster(who.block).1.into()),
         Special::SharedBytes => Row::splat(plan.shared_bytes),
-        Special::Clock(shift) => {
-            return split(clock(who, plan, clock_reads, executed) >> shift).map(Row::splat);
+        Special::Clock(shift) => return split(cycles >> shift).map(Row::splat),
+        Special::Timer(shift) => {
+            let nanoseconds = now.map_or(cycles, |now| (1e9 * cycles as f64 / now.hertz) as u64);
+            return split(nanoseconds >> shift).map(Row::splat);
         }
         Special::BarrierVote => return [vote, vote.min(1)].map(Row::splat),
     };
     [row, Row::default()]
-}
-
-/// The executor knows no time. Beyond the readings that it was given, a warp's clock counts its own instructions.
-fn clock(who: Identity, plan: &Plan, reads: usize, executed: u64) -> u64 {
-    let given = plan.clock_readings.as_ref().and_then(|all| all.get(&(who.block, who.warp)));
-    let given = given.map_or(&[][..], Vec::as_slice);
-    given.get(reads - 1).copied().unwrap_or(given.last().unwrap_or(&0) + executed)
 }
 
 /// Counts up from the warp's first thread, which saves a division in each lane.

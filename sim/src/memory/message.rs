@@ -42,6 +42,8 @@ pub(crate) enum Purpose {
     Bypass(Entry),
     /// Count one store of the requesting warp as done.
     Acknowledge,
+    /// Nothing: the request only brings its line into L2.
+    Hint,
     /// Count one line of this TMA copy as done.
     Copy(Entry),
     /// Like `Copy`, for a copy that only brings its lines into L2.
@@ -118,7 +120,7 @@ impl Request {
     #[inline]
     pub(crate) fn sectors_back(&self) -> u32 {
         let has_data = matches!(self.kind, RequestKind::Read | RequestKind::Atomic)
-            && !matches!(self.purpose, Purpose::Prefetch(_));
+            && !matches!(self.purpose, Purpose::Prefetch(_) | Purpose::Hint);
         if has_data { self.sectors.count() } else { 0 }
     }
 }

@@ -11,9 +11,10 @@ pub(crate) mod stall_counts;
 pub(crate) mod timing;
 
 use cyclewarp_configs::{CodeStart, Dependences, GpuConfig, LINE_BYTES};
-use cyclewarp_isa::{ControlOrigin, InstructionId, Launch, Program};
+use cyclewarp_isa::{ControlOrigin, InstructionId, Launch, Moment, Program};
 use cyclewarp_policy::Machine;
 
+use crate::engine::time::Cycle;
 use crate::error::SimError;
 use crate::occupancy::Occupancy;
 use crate::result::DependenceMode;
@@ -54,6 +55,8 @@ pub(crate) struct PlannedLaunch<'a> {
     pub(crate) barriers: u32,
     /// Whether it has clusters, or any of Hopper's asynchronous instructions.
     pub(crate) uses_hopper: bool,
+    /// Whether its warps race across SMs, and so get their steps in turns.
+    pub(crate) takes_turns: bool,
     /// None if the stall counts hold as they were compiled.
     pub(crate) rescheduler: Option<Rescheduler>,
 }
@@ -121,9 +124,19 @@ impl<'a> Plan<'a> {
             barriers,
             uses_hopper: launch.blocks_per_cluster() > 1
                 || self.ops[first_op..].iter().any(is_asynchronous),
+            takes_turns: false,
             rescheduler: Rescheduler::new(program, &config.sm),
         });
         Ok(())
+    }
+
+    pub(crate) fn let_take_turns(&mut self, launch: usize) {
+        self.launches[launch].takes_turns = true;
+    }
+
+    #[inline]
+    pub(crate) fn moment(&self, now: Cycle) -> Moment {
+        Moment { cycle: now.0, hertz: self.config.clocks.core.hertz() }
     }
 
     pub(crate) fn launches(&self) -> std::slice::Iter<'_, PlannedLaunch<'a>> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cyclewarp_configs::{Cycles, Dependences, SmConfig};
 use cyclewarp_isa::{
     Control, CounterId, CounterSet, FenceScope, Instruction, InstructionId, MemoryAccess, OpClass,
-    Opcode, Pc, Program, RegisterFile, RegisterUse, Space,
+    Opcode, Operand, Pc, Program, RegisterFile, RegisterUse, Space,
 };
 use cyclewarp_policy::ones;
 use cyclewarp_policy::register_cache::RegisterRead;
@@ -27,8 +27,12 @@ pub(crate) type BankCounts = [u8; MAX_BANKS];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
     None,
-    Barrier { waits: bool },
+    Barrier {
+        waits: bool,
+    },
     Fence(FenceScope),
+    /// With its nanoseconds, if the instruction gives them.
+    Sleep(u32),
     Access(MemoryAccess),
     CloseCopyGroup,
     InvalidateL1,
@@ -170,10 +174,13 @@ impl Op {
         (u64::from_le_bytes(self.bank_reads) - saved.sum::<u64>()).to_le_bytes()
     }
 
-    /// Whether it is a barrier, a fence or a wait that acts as it issues.
+    /// Whether it is a barrier, a fence, a sleep or a wait that acts as it issues.
     #[inline]
     pub(crate) fn may_hold(&self) -> bool {
-        matches!(self.effect, Effect::Barrier { .. } | Effect::Fence(_) | Effect::AtIssue(_))
+        matches!(
+            self.effect,
+            Effect::Barrier { .. } | Effect::Fence(_) | Effect::Sleep(_) | Effect::AtIssue(_)
+        )
     }
 }
 
@@ -195,6 +202,9 @@ fn effect(instruction: &Instruction, sm: &SmConfig) -> Effect {
     match (instruction.opcode, instruction.fence()) {
         (_, Some(scope)) => Effect::Fence(scope),
         (Opcode::BAR, _) => Effect::Barrier { waits: !instruction.has("ARV") },
+        (Opcode::NANOSLEEP, _) if !instruction.has("SYNCS") => Effect::Sleep(
+            instruction.operands.first().and_then(Operand::integer).unwrap_or(0) as u32,
+        ),
         (Opcode::LDGDEPBAR, _) => Effect::CloseCopyGroup,
         (Opcode::CCTL, _) if instruction.has("IVALL") => Effect::InvalidateL1,
         _ => (AtIssue::of(instruction, sm).map(Effect::AtIssue))

@@ -34,7 +34,8 @@ pub(crate) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route
     if instruction.opcode.needs_hopper() && config.architecture < Arch::SM90 {
         return Err("needs hardware that came with Hopper".into());
     }
-    match instruction.class() {
+    let is_prefetch = instruction.memory().is_some_and(|own| own.kind == AccessKind::Prefetch);
+    match if is_prefetch { OpClass::Memory } else { instruction.class() } {
         OpClass::WarpgroupTensor => {
             instruction
                 .warpgroup_mma()
@@ -156,7 +157,7 @@ impl Timing {
             AccessKind::AsyncCopy => {
                 Self { war: config.async_copy_war, latency: config.async_copy_latency, ..timing }
             }
-            AccessKind::Store | AccessKind::Reduction => {
+            AccessKind::Store | AccessKind::Reduction | AccessKind::Prefetch => {
                 let row = if space == Space::Shared {
                     &config.shared_store
                 } else {

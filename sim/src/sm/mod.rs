@@ -90,16 +90,37 @@ impl<'a, P: Probe> Sm<'a, P> {
         }
     }
 
+    /// It stops sooner if it [needs a turn](Self::turn).
     pub(crate) fn run_until(&mut self, end: Cycle) {
         if self.next_event < end {
             self.prefetch();
         }
+        self.go_on(end);
+    }
+
+    #[inline(never)]
+    fn go_on(&mut self, end: Cycle) {
         while let now = if self.may_sleep { self.next_event } else { self.now }
             && now < end
+            && !self.cx.awaits_turn
         {
             self.tick(now);
             self.now = now.next();
         }
+    }
+
+    /// The cycle in which it has stopped, because a warp's next steps depend on other SMs.
+    pub(crate) fn turn(&self) -> Option<Cycle> {
+        self.cx.awaits_turn.then(|| self.now - Cycles(1))
+    }
+
+    /// All other SMs have come as far. It runs on to its next turn, or to `end`.
+    pub(crate) fn take_turn(&mut self, now: Cycle, end: Cycle) {
+        for sub_core in &mut self.sub_cores {
+            sub_core.take_turn(now, &mut self.shared, &mut self.cx);
+        }
+        (self.cx.awaits_turn, self.next_event) = (false, now.next());
+        self.go_on(end);
     }
 
     /// One cycle, from the back of the pipeline to its front, so that what is freed can be taken at once.
@@ -169,6 +190,7 @@ impl<'a, P: Probe> Sm<'a, P> {
             Purpose::Copy(job) | Purpose::Prefetch(job) => {
                 self.shared.hopper.tma_piece_copied(now, job, reply.sectors_back().min(1), cx)
             }
+            Purpose::Hint => {}
             Purpose::Acknowledge => self.store_done(now, reply.requester.warp, reply.launch),
         }
     }

@@ -13,6 +13,7 @@ use super::hopper::Hopper;
 use super::lsu::address_stage::AddressStage;
 use super::sync::barriers::Barriers;
 use super::sync::fences::Fences;
+use super::sync::sleep::wakes_at;
 use super::warp::copy_groups::Commit;
 use super::warp::state::Warp;
 use crate::engine::time::Cycle;
@@ -75,7 +76,7 @@ impl SharedUnits {
         (work, op.timing)
     }
 
-    /// Performs a barrier, a fence or a wait that has just issued with an active lane.
+    /// Performs a barrier, a fence, a sleep or a wait that has just issued with an active lane.
     pub(super) fn synchronise<P: Probe>(
         &mut self,
         now: Cycle,
@@ -93,6 +94,7 @@ impl SharedUnits {
             Effect::Fence(scope) => {
                 Some((Stall::Membar, self.fences.start(now, scope, &cx.plan.config.sm.fence)))
             }
+            Effect::Sleep(stated) => Some((Stall::Sleeping, wakes_at(now, warp, stated, cx.plan))),
             Effect::AtIssue(what) => self.hopper.act_at_issue(now, warp, what, &self.blocks, cx),
             _ => return,
         };

@@ -29,6 +29,7 @@ declare! {
         Gmma "gmma" "warp cycles" "smsp__warps_issue_stalled_gmma.sum"
             "The warpgroup's MMAs, their fence, or room in their queue.";
         Membar "membar" "warp cycles" "smsp__warps_issue_stalled_membar.sum" "A memory fence.";
+        Sleeping "sleeping" "warp cycles" "smsp__warps_issue_stalled_sleeping.sum" "A `NANOSLEEP`.";
         NoInstruction "no_instruction" "warp cycles" "smsp__warps_issue_stalled_no_instruction.sum"
             "Fetch, or an instruction-cache miss.";
         BranchResolving "branch_resolving" "warp cycles" "smsp__warps_issue_stalled_branch_resolving.sum"

@@ -48,6 +48,7 @@ impl Device {
             };
             self.warn(format!("{}: {why}", self.request.input.display()));
         }
+        self.simulation.warn(self.recorder.iter().flat_map(Recorder::warnings));
         let mut result = self.simulation.into_result();
         result.wanted = self.timed;
         Ok((result, self.recorder))
@@ -62,18 +63,30 @@ impl Device {
         self.simulation.copy_from_host(address, bytes);
     }
 
-    /// `make` gives the launch's steps as often as they are needed.
-    pub(crate) fn launch(&mut self, mut make: impl FnMut() -> Result<Kernel>) -> Result<()> {
+    /// Whether the next launch will be simulated to its end, and none of it estimated.
+    pub(crate) fn simulates_in_full(&self, next: &Kernel) -> bool {
+        let Request { kernel: chosen, model, .. } = &self.request;
+        chosen.as_ref().is_none_or(|own| own.has(self.launches + 1, &next.launch.name))
+            && !model.sample
+            && model.max_cycles.is_none()
+    }
+
+    /// `again` gives the launch's steps as often as they are needed besides.
+    pub(crate) fn launch(
+        &mut self,
+        kernel: Kernel,
+        mut again: impl FnMut() -> Result<Kernel>,
+    ) -> Result<()> {
         self.launches += 1;
         let (number, Request { input, kernel: chosen, model, .. }) = (self.launches, &self.request);
-        let mut make = || {
-            let mut kernel = make()?;
+        let prepared = |mut kernel| {
             if model.dependences == Some(Dependences::Inferred) {
                 cyclewarp_traces::infer_control_bits(&mut kernel);
             }
-            anyhow::Ok(kernel)
+            kernel
         };
-        let mut job = Job::new(number, input, make()?);
+        let mut make = || again().map(prepared);
+        let mut job = Job::new(number, input, prepared(kernel));
         if let Some(chosen) =
             chosen.as_ref().filter(|own| !own.has(number, &job.kernel.launch.name))
         {

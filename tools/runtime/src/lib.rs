@@ -6,9 +6,9 @@
 #![cfg(unix)]
 
 mod calls;
-mod clock;
 mod context;
 mod device;
+mod execution;
 mod link;
 mod process;
 mod program;

@@ -30,6 +30,8 @@ pub(crate) struct Context<'a, P> {
     pub(crate) peers: PeerPort,
     pub(crate) shared_port: SharedPort,
     pub(crate) news: Vec<(Cycle, News)>,
+    /// A warp has issued, and the SM stands still until it is its [turn](crate::turns).
+    pub(crate) awaits_turn: bool,
     /// The first error, which ends the simulation with this window.
     pub(crate) failure: Option<Box<SimError>>,
 }
@@ -45,6 +47,7 @@ impl<'a, P: Probe> Context<'a, P> {
             peers: PeerPort::new(plan.config),
             shared_port: SharedPort::default(),
             news: Vec::new(),
+            awaits_turn: false,
             failure: None,
         }
     }

@@ -41,6 +41,8 @@ pub(crate) enum Path {
     Direct(RequestKind),
     /// Like `Direct`, for a read that need not be coherent.
     Bypass,
+    /// A read that ends in L2.
+    L2Prefetch,
     /// A perfect L1 has every line.
     PerfectRead,
     PerfectWrite,

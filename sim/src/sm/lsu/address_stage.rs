@@ -163,7 +163,7 @@ fn stack_of(sm: SmId, warp: WarpId) -> u64 {
 #[inline]
 fn sector_counter(space: Space, kind: AccessKind) -> Option<Counter> {
     Some(match (space, kind) {
-        (Space::Constant, _) => return None,
+        (Space::Constant, _) | (_, AccessKind::Prefetch) => return None,
         (_, AccessKind::Atomic | AccessKind::Reduction) => Counter::AtomicSectors,
         (Space::Local, AccessKind::Store) => Counter::LocalStoreSectors,
         (Space::Local, _) => Counter::LocalLoadSectors,
@@ -178,6 +178,9 @@ fn path(space: Space, access: MemoryAccess, GpuConfig { l1, .. }: &GpuConfig) ->
         _ if space == Space::Constant => Path::ConstantCache,
         AccessKind::Atomic => Path::Direct(RequestKind::Atomic),
         AccessKind::Reduction => Path::Direct(RequestKind::Reduction),
+        AccessKind::Prefetch if !l1.perfect && (access.bypasses_l1 || l1.bypass) => {
+            Path::L2Prefetch
+        }
         AccessKind::Store if l1.perfect => Path::PerfectWrite,
         AccessKind::Store if access.bypasses_l1 || l1.bypass => Path::Direct(RequestKind::Write),
         AccessKind::Store => Path::L1Write,

@@ -184,12 +184,13 @@ impl Lsu {
         let outcome = match path {
             Path::L1Read => self.l1.read(now, access, entry, cause, port, stats),
             Path::L1Write => self.l1.write(now, access, cause, port, stats),
-            Path::Direct(_) | Path::Bypass if !has_credit => L1Outcome::Refused,
+            Path::Direct(_) | Path::Bypass | Path::L2Prefetch if !has_credit => L1Outcome::Refused,
             Path::Direct(kind @ (RequestKind::Write | RequestKind::Reduction)) => {
                 send(kind, Purpose::Acknowledge, L1Outcome::Done)
             }
             Path::Direct(kind) => send(kind, Purpose::Direct(entry), L1Outcome::Pending),
             Path::Bypass => send(RequestKind::Read, Purpose::Bypass(entry), L1Outcome::Pending),
+            Path::L2Prefetch => send(RequestKind::Read, Purpose::Hint, L1Outcome::Done),
             Path::PerfectRead => {
                 stats.add(Counter::L1ReadHits, access.sectors.count());
                 L1Outcome::Done

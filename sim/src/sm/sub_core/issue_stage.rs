@@ -126,7 +126,25 @@ impl SubCore {
         } else {
             self.start_with_effects(now, slot, op, shared, cx);
         }
-        self.advance_warp(now, slot, op, shared, cx);
+        if self.warps[slot].needs_turn() {
+            std::hint::cold_path();
+            (self.awaits_turn, cx.awaits_turn) = (Some(slot), true);
+        } else {
+            self.advance_warp(now, slot, op, shared, cx);
+        }
+    }
+
+    /// Moves on the warp that has issued in this cycle, if that had to wait for the SM's turn.
+    pub(crate) fn take_turn<P: Probe>(
+        &mut self,
+        now: Cycle,
+        shared: &mut SharedUnits,
+        cx: &mut Context<'_, P>,
+    ) {
+        if let Some(slot) = self.awaits_turn.take() {
+            self.advance_warp(now, slot, cx.plan.op(self.warps[slot].op), shared, cx);
+            self.next_tick = now.next();
+        }
     }
 
     /// Starts an instruction that has counters, a queue or a wait.
@@ -248,7 +266,7 @@ impl SubCore {
     ) {
         let warp = &mut self.warps[slot];
         let mut distance = issued.distance;
-        warp.advance(|error| cx.fail(SimError::Source(error)));
+        warp.advance(now, cx.plan, |error| cx.fail(SimError::Source(error)));
         let next = cx.plan.op(warp.op);
         if warp.has_exited {
             std::hint::cold_path();

@@ -46,6 +46,7 @@ pub(super) struct SubCore {
     queues: UnitQueues,
     results: ResultQueue,
     next_tick: Cycle,
+    awaits_turn: Option<WarpSlot>,
     /// Issue slots before this have their outcome.
     accounted: Cycle,
 }
@@ -70,6 +71,7 @@ impl SubCore {
             queues: UnitQueues::new(&plan.config.sm.queues),
             results: ResultQueue::new(&plan.config.sm.register_file),
             next_tick: Cycle::NEVER,
+            awaits_turn: None,
             accounted: Cycle(0),
         }
     }
@@ -138,7 +140,7 @@ impl SubCore {
         self.scheduler.warp_started(slot);
         let warp = &mut self.warps[slot];
         cx.stats(warp.launch).count(Counter::Warps);
-        warp.advance(|error| cx.fail(SimError::Source(error)));
+        warp.advance(now, cx.plan, |error| cx.fail(SimError::Source(error)));
         if warp.has_exited {
             shared.warp_exited(now, warp, cx);
         } else {

@@ -2,3 +2,4 @@
 
 pub(crate) mod barriers;
 pub(crate) mod fences;
+pub(super) mod sleep;

@@ -49,6 +49,7 @@ pub(crate) struct Warp {
     /// That instruction's route, by its index in the plan.
     pub(crate) route: u8,
     pub(crate) has_exited: bool,
+    takes_turns: bool,
     /// When the stall count runs out, and whether nothing else holds the warp.
     pub(crate) not_before: Cycle,
     pub(crate) is_cleared: bool,
@@ -110,6 +111,7 @@ impl Warp {
             launch,
             op: planned.first_op,
             first_op: planned.first_op,
+            takes_turns: planned.takes_turns,
             hold: Some((Stall::Misc, now + config.dispatch.setup)),
             scoreboard: has_scoreboard
                 .then(|| Box::new(Scoreboard::new(config.sm.scoreboard.readers))),
@@ -140,10 +142,20 @@ impl Warp {
         InFlight { warp: self.id, launch: self.launch, op: self.op }
     }
 
+    /// Whether its next steps depend on what warps of other SMs have done by now.
+    #[inline]
+    pub(crate) fn needs_turn(&self) -> bool {
+        self.takes_turns && self.cursor.is_at_end(&self.chunk)
+    }
+
     /// Moves to the next step. A warp exits where its steps end or fail, whatever its last instruction is.
     #[inline]
-    pub(crate) fn advance(&mut self, fail: impl FnOnce(SourceError)) {
-        match self.cursor.advance(&self.chunk).or_else(|| self.pull_chunk().map_err(fail).ok()?) {
+    pub(crate) fn advance(&mut self, now: Cycle, plan: &Plan<'_>, fail: impl FnOnce(SourceError)) {
+        match self
+            .cursor
+            .advance(&self.chunk)
+            .or_else(|| self.pull_chunk(now, plan).map_err(fail).ok()?)
+        {
             Some(step) => {
                 self.step = step;
                 self.op = OpId(self.first_op.0 + step.instruction.0);
@@ -154,10 +166,12 @@ impl Warp {
     }
 
     #[cold]
-    fn pull_chunk(&mut self) -> Result<Option<Step>, SourceError> {
+    fn pull_chunk(&mut self, now: Cycle, plan: &Plan<'_>) -> Result<Option<Step>, SourceError> {
         self.chunk.clear();
         self.cursor = Cursor::default();
-        self.source.iter_mut().try_for_each(|source| source.refill(&mut self.chunk))?;
+        self.source
+            .iter_mut()
+            .try_for_each(|source| source.refill_at(plan.moment(now), &mut self.chunk))?;
         Ok(self.cursor.advance(&self.chunk))
     }
 

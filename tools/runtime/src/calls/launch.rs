@@ -5,7 +5,7 @@ use cyclewarp_isa::{Arch, Dim3, Launch, PreferredCarveOut};
 
 use super::kernels::{info, most_dynamic_shared};
 use super::{Api, carve_out};
-use crate::clock;
+use crate::execution::execute;
 use crate::status::{
     COOPERATIVE_TOO_LARGE, Failure, INVALID_CLUSTER, INVALID_CONFIGURATION, INVALID_VALUE,
     MISSING_CONFIGURATION, OUT_OF_RESOURCES, Outcome, require,
@@ -103,15 +103,8 @@ impl Api<'_, '_> {
 
         let earlier = self.timing.streams.everything();
         call.order = Some(self.timing.streams.launch(call.stream));
-        let options = clock::settle(self.context, &call, earlier, self.timing)?;
-        let (mut before, device, timing) =
-            (self.context.device.clone(), &mut self.context.device, &mut *self.timing);
-        let (summary, simulated) = rayon::join(
-            || device.run(&call, &options),
-            || timing.launch(|| Ok(before.launch(&call, &options)?)),
-        );
-        let summary = summary?;
-        simulated?;
+        let before = self.context.device.clone();
+        let summary = execute(self.context, &call, earlier, self.timing)?;
 
         call.grid_workspace.into_iter().for_each(|address| _ = self.context.device.free(address));
         summary.warnings.into_iter().for_each(|warning| self.timing.warn(warning));
