@@ -6,9 +6,9 @@ use serde::{Deserialize, Deserializer, Serializer};
 
 use crate::LINE_BYTES;
 use crate::hopper::ClusterConfig;
-use crate::memory_system::{DramConfig, L1Config, L2Config, NetworkConfig};
+use crate::memory_system::{DramConfig, HostConfig, L1Config, L2Config, NetworkConfig};
 use crate::sm::SmConfig;
-use crate::units::{Bytes, Cycles, Frequency};
+use crate::units::{Bytes, Cycles, Frequency, Time};
 
 section! {
     /// A GPU.
@@ -39,6 +39,8 @@ section! {
         pub l2: L2Config,
         /// Device memory.
         pub dram: DramConfig,
+        /// The way to the host's memory.
+        pub host: HostConfig,
         /// The policies that the keys above name, with their parameters.
         #[serde(skip)]
         pub policies: Policies,
@@ -90,14 +92,34 @@ choices! {
     }
 }
 
+choices! {
+    /// The situation in which launches run.
+    pub enum LaunchMode {
+        /// One after another in a stream, as the program runs.
+        Stream,
+        /// As the nodes of a CUDA graph.
+        Graph,
+        /// Under Nsight Compute, which empties the data caches before each.
+        Profiled,
+    }
+}
+
 section! {
     /// What happens around a launch.
     pub struct LaunchConfig {
-        /// Cycles of a launch before its first block starts and after its last one ends, as
+        /// As the program runs (`stream`), as a CUDA graph, which leaves no gaps (`graph`), or as under
+        /// Nsight Compute, with its overhead and a cold L2 (`profiled`).
+        pub mode: LaunchMode,
+        /// Cycles of a profiled launch before its first block starts and after its last one ends, as
         /// `gpc__cycles_elapsed.max` counts them. At least twice `dispatch.latency` is charged.
         pub overhead: Cycles,
+        /// The part of `overhead` that is the profiler's, and that the other modes leave out.
+        pub profiler_overhead: Cycles,
+        /// In a stream, the GPU idles this long between a launch and one that waits for it.
+        #[schemars(range(max = 1_000_000_000))]
+        pub gap: Time,
         /// What L2 holds when a kernel starts: nothing (`cold`), or what earlier kernels and host
-        /// copies left (`warm`). The data caches of the SMs always start empty.
+        /// copies left (`warm`). In the mode `profiled` it is cold. The data caches of the SMs always start empty.
         pub start: Start,
         /// What the instruction and constant caches hold when a kernel starts: what earlier launches left
         /// (`kept`), its own code as when a profiler replays it (`warm`), or nothing (`cold`). Under a
@@ -124,9 +146,20 @@ section! {
 }
 
 impl LaunchConfig {
+    /// `start`, as it acts in this mode.
+    pub fn l2_start(&self) -> Start {
+        if self.mode == LaunchMode::Profiled { Start::Cold } else { self.start }
+    }
+
+    /// `overhead`, as it is in this mode.
+    pub fn overhead_in_mode(&self) -> Cycles {
+        let left_out = if self.mode == LaunchMode::Profiled { 0 } else { self.profiler_overhead.0 };
+        Cycles(self.overhead.0.saturating_sub(left_out))
+    }
+
     /// `code`, as it acts under this `start`.
     pub fn code_start(&self) -> CodeStart {
-        match (self.code, self.start) {
+        match (self.code, self.l2_start()) {
             (CodeStart::Kept, Start::Cold) => CodeStart::Warm,
             (code, _) => code,
         }
@@ -152,6 +185,13 @@ impl GpuConfig {
             lines_per_interleave: dram.interleave.0 / LINE_BYTES,
             lines_per_row: dram.row.0 / LINE_BYTES,
         }
+    }
+
+    /// From the end of a launch to the beginning of one that waits for it.
+    pub fn gap_between_launches(&self) -> Cycles {
+        let picoseconds =
+            if self.launch.mode == LaunchMode::Stream { self.launch.gap.0 } else { 0 };
+        Cycles((picoseconds as f64 * self.clocks.core.hertz() / 1e12) as u32)
     }
 
     /// The peak DRAM bandwidth.

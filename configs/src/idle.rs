@@ -4,7 +4,7 @@ use std::fmt;
 
 use cyclewarp_isa::Arch;
 
-use crate::chip::GpuConfig;
+use crate::chip::{GpuConfig, LaunchMode};
 use crate::execution::Unit;
 use crate::policies;
 use crate::sm::Dependences;
@@ -41,7 +41,7 @@ pub(crate) fn idle_setting(key: &str, config: &GpuConfig) -> Option<IdleSetting>
             });
         }
     }
-    let GpuConfig { sm, l1, l2, .. } = config;
+    let GpuConfig { launch, sm, l1, l2, .. } = config;
     let of_l1_lines = [
         "l1.data_size",
         "l1.reserved",
@@ -62,6 +62,12 @@ pub(crate) fn idle_setting(key: &str, config: &GpuConfig) -> Option<IdleSetting>
             config.architecture < Arch::SM90,
             "only sm_90 has that hardware",
         ),
+        (
+            &["launch.start", "launch.profiler_overhead"],
+            launch.mode == LaunchMode::Profiled,
+            "`launch.mode` is `profiled`",
+        ),
+        (&["launch.gap"], launch.mode != LaunchMode::Stream, "`launch.mode` is not `stream`"),
         (&["sm.scoreboard."], !has_scoreboard, "`sm.dependences` is not `scoreboard`"),
         (&["sm.issue.long_yield"], has_scoreboard, "a scoreboard ignores the control bits"),
         (&["l2.link_", "l2.coherent_copies"], l2.partitions == 1, "`l2.partitions` is 1"),

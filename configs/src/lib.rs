@@ -48,13 +48,13 @@ mod storage;
 mod units;
 
 pub use accelsim::{AccelSimOptions, IgnoredKeys, Import};
-pub use chip::{Clocks, CodeStart, DispatchConfig, GpuConfig, LaunchConfig, Start};
+pub use chip::{Clocks, CodeStart, DispatchConfig, GpuConfig, LaunchConfig, LaunchMode, Start};
 pub use error::ConfigError;
 pub use execution::{OpTiming, OpsConfig, QueueConfig, QueuesConfig, TensorConfig, Unit};
 pub use hopper::{ClusterConfig, MbarrierConfig, TmaConfig, WarpgroupConfig};
 pub use idle::IdleSetting;
 pub use memory_pipeline::{LoadTiming, MemoryPipelineConfig, StoreTiming};
-pub use memory_system::{DramConfig, L1Config, L2Config, NetworkConfig};
+pub use memory_system::{DramConfig, HostConfig, L1Config, L2Config, NetworkConfig};
 pub use presets::{ALIASES, default_preset, preset_names};
 pub use resolved::Resolved;
 pub use schema::json_schema;

@@ -124,9 +124,18 @@ section! {
         /// A written line is sent on to DRAM, and stays, once this share of its set has been used since.
         #[schemars(range(min = 1, max = 100))]
         pub dirty_percent: u32,
-        /// Cycles for each of a request's atomic operations that meet on one address.
+        /// The bytes that a slice's atomic unit updates per cycle.
+        #[schemars(range(min = 1, max = 1024))]
+        pub atomic_bandwidth: Bytes,
+        /// Cycles for each of a request's atomic operations on integers that meet on one address.
         #[schemars(range(max = 1024))]
         pub atomic_interval: Cycles,
+        /// The same for additions in single or half precision.
+        #[schemars(range(max = 1024))]
+        pub float_atomic_interval: Cycles,
+        /// Cycles for each addition in double precision, whatever its address.
+        #[schemars(range(max = 1024))]
+        pub double_atomic_interval: Cycles,
         /// MSHRs: the lines that one slice can be waiting for at once.
         #[schemars(range(min = 1, max = 65_536))]
         pub misses: u32,
@@ -199,6 +208,18 @@ section! {
         /// Whether ECC is on and its check bits lie among the data, as in GDDR. They then take a
         /// sixteenth more time on the bus, and a write to part of a sector first reads it.
         pub inline_ecc: bool,
+    }
+}
+
+section! {
+    /// The way to the host's memory, which kernels take for pinned buffers, and copies too.
+    pub struct HostConfig {
+        /// Megabytes of data per second, each way.
+        #[schemars(range(min = 100, max = 10_000_000))]
+        pub megabytes_per_second: u32,
+        /// From a request leaving the network to its reply entering it.
+        #[schemars(range(min = 1_000, max = 1_000_000_000))]
+        pub latency: Time,
     }
 }
 

@@ -1,5 +1,6 @@
 //! What to launch, and how to execute it.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -29,6 +30,8 @@ pub struct Call {
     pub order: Option<Order>,
     /// For a cooperative launch: the address of eight zero bytes, through which its blocks synchronise.
     pub grid_workspace: Option<u64>,
+    /// The addresses that lie in the host's memory. They change only timing.
+    pub host_memory: Vec<Range<u64>>,
     pub(crate) module: Module,
     /// The kernel's position in the module.
     pub(crate) kernel: usize,
@@ -69,11 +72,22 @@ impl Call {
             stream: 0,
             order: None,
             grid_workspace: None,
+            host_memory: Vec::new(),
             module: module.clone(),
             kernel: module.position_of(kernel).expect("it is a kernel of the module"),
             shape: Launch::new(kernel, grid, block).map_err(Error::Invalid)?,
             arguments,
         })
+    }
+
+    /// The kernel's name, the grid and the block.
+    pub fn shape(&self) -> &Launch {
+        &self.shape
+    }
+
+    /// As they were given.
+    pub fn arguments(&self) -> &[u8] {
+        &self.arguments
     }
 
     pub(crate) fn info(&self) -> &FunctionInfo {

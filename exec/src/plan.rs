@@ -195,6 +195,7 @@ fn launch_of(call: &Call, code: &Code) -> Result<Launch> {
     let stated = call.registers.or((info.registers > 0).then_some(info.registers));
     launch.registers = stated.unwrap_or_else(|| code.registers_named());
     launch.preferred_carve_out = call.preferred_carve_out;
+    launch.host_memory.clone_from(&call.host_memory);
     (launch.stream, launch.order) = (call.stream, call.order);
     (launch.shared_window, launch.local_window) = (Some(SHARED_WINDOW), Some(LOCAL_WINDOW));
     Ok(launch)

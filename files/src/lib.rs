@@ -16,6 +16,7 @@ mod draft;
 mod folder;
 mod identity;
 mod paths;
+pub mod spreadsheet;
 mod temporary;
 pub mod text;
 

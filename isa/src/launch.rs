@@ -75,6 +75,8 @@ pub struct Launch {
     pub local_window: Option<u64>,
     /// Where the code lies in device memory. Launches of one kernel share it.
     pub code_address: u64,
+    /// The addresses that lie in the host's memory.
+    pub host_memory: Vec<std::ops::Range<u64>>,
 }
 
 impl Launch {
@@ -108,6 +110,7 @@ impl Launch {
             shared_window: None,
             local_window: None,
             code_address,
+            host_memory: Vec::new(),
         })
     }
 

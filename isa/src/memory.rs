@@ -35,6 +35,20 @@ pub enum AccessKind {
     Prefetch,
 }
 
+/// What an atomic computes with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Arithmetic {
+    /// Integers or bits.
+    #[default]
+    Integer,
+    /// Single or half precision.
+    Float,
+    /// Double precision.
+    Double,
+    /// `ATOMS.POPC.INC`, which counts the lanes on each address at once.
+    Count,
+}
+
 /// The static part of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +57,8 @@ pub struct MemoryAccess {
     pub space: Space,
     /// What it does.
     pub kind: AccessKind,
+    /// For an atomic or a reduction.
+    pub arithmetic: Option<Arithmetic>,
     /// Bytes at each lane's address.
     pub bytes: u8,
     /// Registers of data per lane.
@@ -88,6 +104,7 @@ impl Instruction {
         Some(MemoryAccess {
             space,
             kind,
+            arithmetic: matches!(kind, Atomic | Reduction).then(|| self.arithmetic()),
             bytes,
             registers: matrices.unwrap_or(bytes.div_ceil(4)),
             matrices,
@@ -101,6 +118,17 @@ impl Instruction {
                 _ => true,
             }),
         })
+    }
+
+    fn arithmetic(&self) -> Arithmetic {
+        let is_float =
+            |name: &str| ["F16", "BF16", "F32"].iter().any(|kind| name.starts_with(kind));
+        match () {
+            () if self.has("F64") => Arithmetic::Double,
+            () if self.has("POPC") => Arithmetic::Count,
+            () if self.modifiers().any(is_float) => Arithmetic::Float,
+            () => Arithmetic::Integer,
+        }
     }
 
     pub(crate) fn element_bytes(&self) -> u8 {

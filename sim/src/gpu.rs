@@ -90,7 +90,7 @@ impl Gpu {
     /// A copy from the host. It takes no time; under a warm start its data stays in L2.
     pub fn copy_from_host(&mut self, address: u64, bytes: u64) {
         self.kept.code.note_host_copy();
-        if self.config.launch.start == Start::Warm {
+        if self.config.launch.l2_start() == Start::Warm {
             self.kept.l2.preload(address, bytes);
         }
     }
@@ -102,7 +102,7 @@ impl Gpu {
         kernel: Kernel,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<(), SimError> {
-        match self.config.launch.start {
+        match self.config.launch.l2_start() {
             Start::Warm => warming::warm(
                 (&mut self.kept.l2, &mut self.kept.code),
                 &self.config,
@@ -194,7 +194,7 @@ impl Gpu {
             Plan::new(&self.config, launches.iter().map(|(launch, program)| (launch, &**program)))?;
         let racing = queue.iter().enumerate().filter(|(_, own)| own.steps.pace() == Pace::OfChip);
         racing.for_each(|(launch, _)| plan.let_take_turns(launch));
-        if self.config.launch.start == Start::Cold {
+        if self.config.launch.l2_start() == Start::Cold {
             self.kept.l2 = L2Contents::new(&self.config);
         }
         let observers = Observers { new_probe, progress };

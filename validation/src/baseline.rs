@@ -18,7 +18,7 @@ pub(crate) fn roofline(recipe: &Recipe, stats: &Stats, config: &GpuConfig) -> f6
     let moving = moved / config.dram_bytes_per_second() * config.clocks.core.hertz();
     let issuing = stats.get(Counter::WarpInstructions) as f64
         / f64::from(config.sm.count * config.sm.sub_cores);
-    f64::from(config.launch.overhead.0) + moving.max(issuing)
+    f64::from(config.launch.overhead_in_mode().0) + moving.max(issuing)
 }
 
 /// The counters that the report has, each beside the figure of that name in the output of `run`.
@@ -48,4 +48,10 @@ pub(crate) fn compare_stalls(metrics: &Metrics, stats: &Stats) -> Vec<Comparison
         Some(Comparison { name, measured: metrics.number(&metric)?, simulated })
     };
     Stall::ALL.iter().filter_map(compare).collect()
+}
+
+/// What warps wait for most.
+pub(crate) fn top_stall(stats: &Stats) -> Option<&'static str> {
+    let waits = Stall::ALL.iter().filter(|&&stall| stall != Stall::Selected);
+    waits.max_by_key(|&&stall| stats.get(stall)).map(|stall| stall.info().name)
 }

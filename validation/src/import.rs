@@ -32,7 +32,7 @@ pub fn import_config(report: &Path) -> Result<String, ValidationError> {
     let blame = |why: String| ValidationError::new(report.display(), why);
     let text = format!(
         "# From an Nsight Compute report. Its clocks are the profiler's, which are mostly below the\n\
-         # card's highest. To compare with the report, also set `launch.start = \"cold\"`.\n{}",
+         # card's highest. To compare with the report, also set `launch.mode = \"profiled\"`.\n{}",
         card_config_of(&longest.setup).map_err(blame)?
     );
     Resolved::parse("its config", &text, NO_OVERRIDES).map_err(|error| blame(error.to_string()))?;
@@ -47,8 +47,7 @@ pub(crate) fn card_config_of(setup: &Setup) -> Result<String, String> {
 /// The config of a launch's card, as the profiler left it for that launch.
 pub(crate) fn profiled_config_of(setup: &Setup) -> Result<String, String> {
     let mut lines = Lines::default();
-    let flushed = "published: the profiler empties the caches before each pass";
-    lines.set("launch.start", Some("\"cold\""), flushed);
+    lines.set("launch.mode", Some("\"profiled\""), "measured: under the profiler");
     let carve_out = setup.carveout_bytes().map(|bytes| format!("[\"{}\"]", Bytes(bytes.into())));
     lines.set("l1.carve_outs", carve_out, "measured: the driver's choice for this launch");
     config_of(setup, lines)
@@ -86,6 +85,9 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
     lines.clock("clocks.dram", clocks.dram_mhz, "measured: under the profiler");
     lines.clock("clocks.dram", highest("max_mem_frequency_khz"), unprofiled);
 
+    if let Some(slice) = device.name().and_then(MigSlice::named) {
+        slice.describe(preset, &mut lines);
+    }
     let gpcs = sms.saturating_mul(preset.network.gpcs.into()).div_ceil(preset.sm.count.into());
     lines.set("network.gpcs", device.gpcs, COUNTED);
     lines.set("network.gpcs", Some(gpcs), "assumed: the preset's SMs per GPC");
@@ -119,6 +121,33 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
         "extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",
         nearest.name()
     ))
+}
+
+/// A part of an A100 or H100 that acts as a card of its own.
+struct MigSlice {
+    gpcs: u32,
+}
+
+impl MigSlice {
+    /// From a name such as `NVIDIA A100-SXM4-40GB MIG 3g.20gb`, or `MIG 1c.3g.20gb`.
+    fn named(device: &str) -> Option<Self> {
+        let mut parts = device.split_once(" MIG ")?.1.split('.');
+        Some(Self { gpcs: parts.find_map(|part| part.strip_suffix('g')?.parse().ok())? })
+    }
+
+    /// The attributes can be the whole card's, so its share comes from its name.
+    fn describe(&self, whole: &GpuConfig, lines: &mut Lines) {
+        const GUIDE: &str = "published: NVIDIA's MIG user guide";
+        let eighths = self.gpcs.clamp(1, 7).next_power_of_two();
+        let share = |count: u32| Some((count * eighths / 8).max(1));
+        let l2_bytes = Bytes(whole.l2.size.0 * u64::from(eighths) / 8);
+        lines.set("network.gpcs", Some(self.gpcs), GUIDE);
+        lines.set("l2.partitions", share(whole.l2.partitions), GUIDE);
+        lines.set("l2.size", Some(format!("\"{l2_bytes}\"")), GUIDE);
+        lines.set("l2.slices", share(whole.l2.slices), GUIDE);
+        lines.set("dram.channels", share(whole.dram.channels), GUIDE);
+        lines.set("network.gpc_sizes", Some("[]"), "assumed: equal");
+    }
 }
 
 /// Of the presets of this architecture, a GeForce for a GeForce, since those have slower tensor
@@ -166,5 +195,32 @@ impl Display for Lines {
         self.0
             .values()
             .try_for_each(|(setting, source)| writeln!(f, "{setting:width$}  # {source}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mig_slice_has_its_eighths_of_the_memory_system() {
+        let whole = Resolved::load("a100-40gb", NO_OVERRIDES).unwrap();
+        for (name, eighths, partitions) in
+            [("1g.5gb", 1, 1), ("2c.3g.20gb", 4, 1), ("7g.40gb", 8, 2)]
+        {
+            let mut lines = Lines::default();
+            let slice = MigSlice::named(&format!("NVIDIA A100-SXM4-40GB MIG {name}")).unwrap();
+            slice.describe(whole.config(), &mut lines);
+            let text = format!("extends = \"a100-40gb\"\nsm.count = 14\n{lines}");
+            let part = Resolved::parse(name, &text, NO_OVERRIDES).unwrap();
+            let (part, whole) = (part.config(), whole.config());
+            assert_eq!(8 * part.l2.size.0, eighths * whole.l2.size.0);
+            assert_eq!(
+                8.0 * part.dram_bytes_per_second(),
+                eighths as f64 * whole.dram_bytes_per_second()
+            );
+            assert_eq!(part.l2.partitions, partitions);
+        }
+        assert!(MigSlice::named("NVIDIA A100-SXM4-40GB").is_none());
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::manifest::{Argument, Recipe, TensorMap};
+use crate::manifest::{Argument, Fill, Recipe, TensorMap};
 use crate::outcome::{NotRun, failed, unsupported};
 
 /// The file takes code and shape from `report`.
@@ -15,7 +15,7 @@ pub(crate) fn launch_file(recipe: &Recipe, report: &Path) -> Result<String, NotR
 /// An error says what a launch file cannot express.
 fn text(recipe: &Recipe, report: &str) -> Result<String, String> {
     let args = recipe.args.as_deref().ok_or("the manifest does not give its arguments")?;
-    let mut writer = Writer { args, buffers: Vec::new(), maps: Vec::new() };
+    let mut writer = Writer { args, folder: &recipe.folder, buffers: Vec::new(), maps: Vec::new() };
     let values: Vec<_> = args.iter().map(|arg| writer.value(arg)).collect::<Result<_, _>>()?;
     let mut text = format!("version = 1\ncode = {}\n\n[buffers]\n", toml::Value::from(report));
     for (name, keys) in &writer.buffers {
@@ -34,6 +34,7 @@ fn text(recipe: &Recipe, report: &str) -> Result<String, String> {
 
 struct Writer<'a> {
     args: &'a [Argument],
+    folder: &'a Path,
     buffers: Vec<(String, String)>,
     maps: Vec<String>,
 }
@@ -121,20 +122,48 @@ impl Writer<'_> {
         if bytes == 0 {
             return Ok("{ u64 = 0 }".into());
         }
-        let words = argument.fill.as_deref().unwrap_or("any");
-        let (scalar, fill) = self.fill(words).ok_or_else(|| {
-            format!("`{name}` is filled with \"{words}\", which is not a known fill")
-        })?;
-        let scalar = element.unwrap_or(scalar);
-        let count = bytes.div_ceil(scalar_bytes(scalar).unwrap_or(1));
         let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let name = format!("p{}_{plain}", self.buffers.len());
-        self.buffers.push((name.clone(), format!("type = \"{scalar}\", shape = {count}, {fill}")));
-        Ok(format!("\"{name}\""))
+        let own_name = format!("p{}_{plain}", self.buffers.len());
+        let keys = match &argument.fill {
+            Some(Fill::Keys(keys)) => {
+                self.stated_keys(keys, bytes).map_err(|why| format!("`{name}`: {why}"))?
+            }
+            words => {
+                let words = if let Some(Fill::Words(words)) = words { words } else { "any" };
+                let (scalar, fill) = self.fill(words, &own_name).ok_or_else(|| {
+                    format!("`{name}` is filled with \"{words}\", which is not a known fill")
+                })?;
+                let scalar = element.unwrap_or(scalar);
+                let count = bytes.div_ceil(scalar_bytes(scalar).unwrap_or(1));
+                format!("type = \"{scalar}\", shape = {count}, {fill}")
+            }
+        };
+        self.buffers.push((own_name.clone(), keys));
+        Ok(format!("\"{own_name}\""))
+    }
+
+    /// The keys of a buffer of so many bytes, from those that the manifest gives.
+    fn stated_keys(&self, stated: &toml::Table, bytes: u64) -> Result<String, String> {
+        let mut keys = stated.clone();
+        if let Some(key) =
+            ["save", "expect", "symbol"].into_iter().find(|&key| keys.contains_key(key))
+        {
+            return Err(format!("a fill cannot have `{key}`"));
+        }
+        if let Some(toml::Value::String(file)) = keys.get_mut("file") {
+            *file =
+                self.folder.join(&*file).to_str().ok_or("the manifest's path is not UTF-8")?.into();
+        } else {
+            let size = keys.get("type").and_then(toml::Value::as_str).and_then(scalar_bytes);
+            let count = bytes
+                .div_ceil(size.ok_or("its fill needs a `type`, such as \"i32\", or a `file`")?);
+            keys.entry("shape").or_insert(count.to_string().into());
+        }
+        Ok(toml::Value::Table(keys).to_string().trim_matches(['{', '}']).trim().into())
     }
 
     /// The type and the keys for a description such as `uniform f32 in [-1,1]`.
-    fn fill<'w>(&self, description: &'w str) -> Option<(&'w str, String)> {
+    fn fill<'w>(&mut self, description: &'w str, buffer: &str) -> Option<(&'w str, String)> {
         let words: Vec<_> =
             description.split(|c| " ,[]()`".contains(c)).filter(|w| !w.is_empty()).collect();
         let number = |word: &str| word.parse::<f64>().ok().filter(|number| number.is_finite());
@@ -160,6 +189,18 @@ impl Writer<'_> {
                 let value = named.and_then(|argument| argument.value.as_ref()?.as_f64());
                 (scalar, format!("value = {:?}", value.or_else(|| number(name))?))
             }
+            ["pointers", "to", "the", "rows", "of", "a", rows, "x", columns, scalar, "matrix"] => {
+                let [rows, columns] = [rows.parse::<u64>().ok()?, columns.parse().ok()?];
+                let (step, matrix) =
+                    (scalar_bytes(scalar)?.checked_mul(columns)?, format!("{buffer}_rows"));
+                let keys = format!("fill = \"ramp\", step = {step}, points_into = \"{matrix}\"");
+                self.buffers
+                    .push((matrix, format!("type = \"{scalar}\", shape = [{rows}, {columns}]")));
+                ("u64", keys)
+            }
+            [scalar, "bins", "of", "a", "random", "walk", "over", bins, "bins", ..] => {
+                (scalar, format!("fill = \"walk\", max = {:?}", number(bins)? - 1.0))
+            }
             _ => return None,
         };
         scalar_bytes(scalar).map(|_| (scalar, keys))
@@ -182,6 +223,26 @@ mod tests {
             let text = text(&case.recipe, "a \"b\".ncu-rep").unwrap();
             assert!(text.parse::<toml::Table>().is_ok(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_fill_can_have_the_keys_of_a_buffer_but_cannot_write_a_file() {
+        let with = |fill| {
+            let args =
+                serde_json::json!([{ "name": "p", "type": "ptr", "bytes": 64, "fill": fill }]);
+            let recipe = serde_json::json!({ "report": "r", "action": 0, "args": args });
+            let recipe =
+                Recipe { folder: "/data".into(), ..serde_json::from_value(recipe).unwrap() };
+            text(&recipe, "r")
+                .map(|text| text.parse::<toml::Table>().unwrap()["buffers"]["p0_p"].clone())
+        };
+        let ramp = with(serde_json::json!({ "type": "i32", "fill": "ramp", "step": 32 })).unwrap();
+        assert_eq!((ramp["shape"].as_str(), ramp["step"].as_integer()), (Some("16"), Some(32)));
+        let file = with(serde_json::json!({ "file": "rows.npy" })).unwrap();
+        assert_eq!(file["file"].as_str(), Some("/data/rows.npy"));
+        assert!(
+            with(serde_json::json!({ "type": "u8", "save": "x" })).unwrap_err().contains("`save`")
+        );
     }
 
     #[test]

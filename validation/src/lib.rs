@@ -14,10 +14,14 @@ mod evidence;
 mod export;
 mod import;
 mod launch_file;
+mod limits;
 mod manifest;
 mod micro;
 mod outcome;
 mod page;
+#[cfg(unix)]
+mod programs;
+mod rankings;
 mod replay;
 mod score;
 mod summary;
@@ -29,9 +33,12 @@ pub use error::ValidationError;
 pub use evidence::{Compared, Evidence};
 pub use export::{Exported, export, export_paths};
 pub use import::import_config;
+pub use limits::Limits;
 pub use manifest::Manifest;
 pub use micro::Microbenchmarks;
 pub use outcome::{Comparison, Curve, Outcome, Status};
+#[cfg(unix)]
+pub use programs::Programs;
 pub use replay::{Options, validate};
 pub use score::Score;
 pub use summary::Validation;

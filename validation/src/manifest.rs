@@ -1,6 +1,6 @@
 //! The list of measured launches. `docs/validation.md` explains its fields; others are ignored.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
@@ -34,6 +34,9 @@ pub(crate) struct Case {
     pub(crate) generation: Option<String>,
     pub(crate) family: Option<String>,
     pub(crate) gpu: Option<String>,
+    /// Nothing in the model was chosen with it in view.
+    #[serde(default)]
+    pub(crate) held_out: bool,
     #[serde(flatten)]
     pub(crate) recipe: Recipe,
     #[serde(flatten)]
@@ -47,6 +50,9 @@ pub(crate) struct Recipe {
     /// The launch's place in the report, from 0.
     pub(crate) action: usize,
     pub(crate) args: Option<Vec<Argument>>,
+    /// Where the files of its fills are.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
 }
 
 /// What the hardware did. It is for scoring alone.
@@ -76,10 +82,19 @@ pub(crate) struct Argument {
     pub(crate) size: Option<u64>,
     pub(crate) value: Option<serde_json::Number>,
     pub(crate) bytes: Option<u64>,
-    pub(crate) fill: Option<String>,
+    pub(crate) fill: Option<Fill>,
     #[serde(default)]
     pub(crate) fields: Vec<Argument>,
     pub(crate) tensor_map: Option<Box<TensorMap>>,
+}
+
+/// What a pointer's buffer starts with.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a `fill` is a text, or an object with the keys of a buffer")]
+pub(crate) enum Fill {
+    Words(String),
+    /// Those of a launch file's buffer.
+    Keys(toml::Table),
 }
 
 /// The parameters of `cuTensorMapEncodeTiled`, innermost axis first.
@@ -108,7 +123,12 @@ impl Manifest {
         let name = path.display().to_string();
         let text = cyclewarp_files::text::read(path, LONGEST_FILE_MIB)
             .map_err(|why| ValidationError::new(&name, why))?;
-        Self::parse(&name, &text)
+        let mut manifest = Self::parse(&name, &text)?;
+        let path = std::path::absolute(path).map_err(|why| ValidationError::new(&name, why))?;
+        for case in &mut manifest.launches {
+            case.recipe.folder = path.parent().unwrap_or(&path).into();
+        }
+        Ok(manifest)
     }
 
     /// Reads a manifest from text. `name` stands for the file in messages.

@@ -14,11 +14,11 @@ pub enum Status {
     Ok,
     /// It ran, and a count is off by more.
     Mismatch,
-    /// It is over the limit on instructions, or the run was interrupted.
+    /// It is over the limit on instructions or time, or the run was interrupted.
     Skipped,
     /// It needs something that is not implemented.
     Unsupported,
-    /// Its report is not in the corpus.
+    /// Its report is not in the corpus, or its program not in the folder.
     Missing,
     /// It ended with an error.
     Failed,
@@ -91,12 +91,14 @@ pub struct Outcome {
     pub generation: Option<String>,
     /// What kind of kernel it is.
     pub family: Option<String>,
-    /// Who published its report.
+    /// Who published its report, or the program that launched it.
     pub author: Option<String>,
     /// For a point of a microbenchmark.
     pub curve: Option<Curve>,
     /// Whether the manifest holds it fit for scoring.
     pub solid: bool,
+    /// Whether it was kept aside while the model was developed.
+    pub held_out: bool,
     /// The card's name, or for a microbenchmark its preset.
     pub gpu: Option<String>,
     /// The hash of the config that was made for it.
@@ -128,6 +130,8 @@ pub struct Outcome {
     pub counters: Vec<Comparison>,
     /// For each stall reason that the report has, the cycles of a warp for each of its instructions.
     pub stalls: Vec<Comparison>,
+    /// What its warps wait for most, here.
+    pub top_stall: Option<&'static str>,
     /// In a run without timing, each count that the report has per instruction.
     pub per_pc: Vec<Agreement>,
     /// How long it took to simulate. Nothing else differs between two runs.
@@ -143,6 +147,7 @@ impl Outcome {
             author: None,
             curve: None,
             solid: false,
+            held_out: false,
             gpu: None,
             config_hash: None,
             unit: unit.into(),
@@ -158,6 +163,7 @@ impl Outcome {
             carve_out: None,
             counters: Vec::new(),
             stalls: Vec::new(),
+            top_stall: None,
             per_pc: Vec::new(),
             host_seconds: 0.0,
         }
@@ -166,6 +172,26 @@ impl Outcome {
     /// The simulated figure's excess over the measured one, as a fraction of that.
     pub fn error(&self) -> Option<f64> {
         Some(self.simulated? / self.measured.filter(|&measured| measured > 0.0)? - 1.0)
+    }
+
+    /// The counter and the stall reason that are furthest from the hardware's, which point at the cause of a miss.
+    pub fn disagreement(&self) -> Option<String> {
+        let gap = |own: &&Comparison| (own.simulated - own.measured).abs();
+        let widest = |all: Vec<&Comparison>| {
+            all.into_iter().max_by(|a, b| gap(a).total_cmp(&gap(b))).copied()
+        };
+        let is_far = |own: &&Comparison| {
+            own.name.ends_with("bytes") && gap(own) > 0.2 * own.measured.max(own.simulated).max(1e6)
+        };
+        let bytes = widest(self.counters.iter().filter(is_far).collect());
+        let told = widest(self.stalls.iter().collect()).into_iter().chain(bytes).map(|own| {
+            let [simulated, measured] = [own.simulated, own.measured].map(|own| figure(Some(own)));
+            format!("{} {simulated} against {measured}", own.name)
+        });
+        let told = told.collect::<Vec<_>>().join(", ");
+        (!told.is_empty())
+            .then_some(told)
+            .or_else(|| Some(format!("mostly {} here", self.top_stall?)))
     }
 }
 

@@ -19,7 +19,7 @@ impl Validation {
             true if is_from("measured/") => "These figures come from the measuring kit.",
             true => "Others took these measurements, on real GPUs. The presets were fitted on them, so this is the error of that fit.",
             false => "Others took these measurements, on real GPUs. Solid launches are optimised builds of at least 10,000 cycles that repeat well. \
-                      Those of the built-in manifest were used during development.",
+                      Those of the built-in manifest were used during development, unless they are marked as kept aside.",
         });
         if self.timed {
             page.figures(self.scatter());
@@ -28,8 +28,12 @@ impl Validation {
             self.views().into_iter().filter(|view| !view.table.is_empty())
         {
             let columns =
-                ["", "Count", "Mean", "Median", "90th percentile", "Worst", "Correlation"];
+                ["", "Count", "Mean", "Bias", "Median", "90th percentile", "Worst", "Correlation"];
             page.heading(title).table(Table::new(columns, table.into_iter().map(score_row)));
+        }
+        for (title, lines) in self.misses().into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            page.heading(title);
+            lines.into_iter().for_each(|line| _ = page.text(line));
         }
         if are_points {
             add_points(&mut page, &all);
@@ -73,8 +77,8 @@ impl Validation {
 }
 
 fn score_row((name, score): (String, Score)) -> Vec<String> {
-    let errors =
-        [score.mape, score.median, score.p90, score.worst].map(|error| format!("{error:.2}%"));
+    let errors = [score.mape, score.bias, score.median, score.p90, score.worst]
+        .map(|error| format!("{error:.2}%"));
     let correlation = score.correlation.map_or("-".into(), |own| format!("{own:.4}"));
     [name, score.cases.to_string()].into_iter().chain(errors).chain([correlation]).collect()
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cyclewarp_configs::Resolved;
 use cyclewarp_driver::{Buffers, Dependences, Error, ErrorKind, Host, Input, Request, Run};
@@ -13,7 +13,7 @@ use cyclewarp_sim::{Counter, KernelResult, SimError};
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
-use crate::baseline::{compare, compare_stalls, roofline};
+use crate::baseline::{compare, compare_stalls, roofline, top_stall};
 use crate::corpus::Corpus;
 use crate::counts::Tally;
 use crate::import::profiled_config_of;
@@ -38,6 +38,8 @@ pub struct Options {
     /// A launch is skipped if it takes more warp instructions than this, in full or for its sample.
     /// One billion by default.
     pub instruction_limit: u64,
+    /// A program is ended once it has run this long, besides the time for simulating. Ten minutes by default.
+    pub program_time_limit: Duration,
     /// `KEY=VALUE` overrides for every launch's config.
     pub overrides: Vec<String>,
     /// Replace the compiler's control bits of a launch by inferred ones.
@@ -55,6 +57,7 @@ impl Default for Options {
             sample: false,
             in_full: Vec::new(),
             instruction_limit: 1_000_000_000,
+            program_time_limit: Duration::from_secs(600),
             overrides: Vec::new(),
             infer_control_bits: false,
             toolchain: Toolchain::default(),
@@ -74,9 +77,7 @@ pub fn validate(
     let corpus = Corpus::search(corpus, manifest)?;
     let in_full = Options { sample: false, ..options.clone() };
     let one = |case: &Case, options: &Options, parallel| {
-        let (started, mut host) = (Instant::now(), Host::default());
-        (host.is_parallel, host.instruction_limit) = (parallel, options.instruction_limit);
-        host.stop = options.stop.clone().unwrap_or_default();
+        let (started, host) = (Instant::now(), options.host(parallel));
         let mut outcome = unplayed(case, manifest, options);
         if let Err(NotRun(status, why)) = play(case, &corpus, (options, &host), &mut outcome) {
             (outcome.status, outcome.reason) = (status, Some(why));
@@ -86,8 +87,7 @@ pub fn validate(
         outcome
     };
     // Those that are named are long, so they take all threads, one after another.
-    let is_named =
-        |case: &Case| options.in_full.iter().any(|name| WildMatch::new(name).matches(&case.id));
+    let is_named = |case: &Case| options.is_named_in_full(&case.id);
     let named =
         manifest.launches.iter().map(|case| is_named(case).then(|| one(case, &in_full, true)));
     let are_few = manifest.launches.len() < rayon::current_num_threads();
@@ -97,7 +97,7 @@ pub fn validate(
 }
 
 fn unplayed(case: &Case, manifest: &Manifest, options: &Options) -> Outcome {
-    let Case { id, generation, family, gpu, measured, recipe } = case;
+    let Case { id, generation, family, gpu, held_out, measured, recipe } = case;
     let instructions = (measured.warp_insts.map(|count| count as f64), "warp instructions");
     let (figure, unit) = if options.counts_only { instructions } else { measured.time() };
     let repository = manifest.reports[&recipe.report].repo.as_deref();
@@ -106,6 +106,7 @@ fn unplayed(case: &Case, manifest: &Manifest, options: &Options) -> Outcome {
         family: family.clone(),
         gpu: gpu.clone(),
         author: repository.and_then(|name| name.split('/').next()).map(Into::into),
+        held_out: *held_out,
         solid: measured.solid.unwrap_or(false),
         measured_warp_instructions: measured.warp_insts,
         ..Outcome::new(id, figure, unit)
@@ -158,6 +159,7 @@ fn play(
             if outcome.unit == "ns" { 1e9 / config.config().clocks.core.hertz() } else { 1.0 };
         outcome.roofline = Some(cycle * roofline(&case.recipe, &stats, config.config()));
         outcome.counters = compare(&case.measured, &stats, config.config());
+        outcome.top_stall = top_stall(&stats);
         outcome.stalls = compare_stalls(&profiled.measured.metrics, &stats);
         (stats.get(Counter::WarpInstructions), stats.get(Counter::Cycles) as f64 * cycle)
     };
@@ -166,7 +168,7 @@ fn play(
     mismatch.map_or(Ok(()), |why| Err(NotRun(Status::Mismatch, why)))
 }
 
-fn not_run(error: &Error, options: &Options) -> NotRun {
+pub(crate) fn not_run(error: &Error, options: &Options) -> NotRun {
     match (error.cause::<InputError>(), error.cause::<SimError>()) {
         _ if error.kind() == ErrorKind::Interrupted => options.skipped(),
         (Some(cause), _) => refused(cause),
@@ -204,6 +206,22 @@ fn mismatch(outcome: &Outcome, executed: u64) -> Option<String> {
 }
 
 impl Options {
+    pub(crate) fn host(&self, is_parallel: bool) -> Host {
+        let mut host = Host::default();
+        (host.is_parallel, host.instruction_limit) = (is_parallel, self.instruction_limit);
+        host.stop = self.stop.clone().unwrap_or_default();
+        host
+    }
+
+    fn is_named_in_full(&self, id: &str) -> bool {
+        self.in_full.iter().any(|name| WildMatch::new(name).matches(id))
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn samples(&self, id: &str) -> bool {
+        self.sample && !self.is_named_in_full(id)
+    }
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
     }

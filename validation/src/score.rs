@@ -1,14 +1,15 @@
-//! The statistics of a validation. Errors are absolute, and in per cent.
+//! The statistics of a validation. Errors are in per cent, and all but the bias absolute.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::Outcome;
+use crate::rankings::variants;
 
 /// Such a launch is mostly overhead.
 pub(crate) fn is_short(case: &Outcome) -> bool {
-    case.unit == "cycles" && case.measured.is_some_and(|cycles| cycles < 10_000.0)
+    ["cycles", "ns"].contains(&&*case.unit) && case.measured.is_some_and(|time| time < 10_000.0)
 }
 
 /// The errors of some cases.
@@ -19,6 +20,8 @@ pub struct Score {
     pub cases: usize,
     /// Their mean.
     pub mape: f64,
+    /// Their mean with their signs: below zero where the simulated figures are too low.
+    pub bias: f64,
     /// Their median.
     pub median: f64,
     /// Their 90th percentile.
@@ -34,7 +37,8 @@ pub(crate) type Table = BTreeMap<String, Score>;
 
 impl Score {
     fn of_errors(errors: impl IntoIterator<Item = f64>) -> Option<Self> {
-        let mut errors: Vec<_> = errors.into_iter().map(f64::abs).collect();
+        let signed: Vec<_> = errors.into_iter().collect();
+        let mut errors: Vec<_> = signed.iter().map(|error| error.abs()).collect();
         errors.sort_by(f64::total_cmp);
         let (cases, worst) = (errors.len(), *errors.last()?);
         let quantile = |share: f64| {
@@ -45,6 +49,7 @@ impl Score {
         Some(Self {
             cases,
             mape: mean(&errors),
+            bias: mean(&signed),
             median: quantile(0.5),
             p90: quantile(0.9),
             worst,
@@ -74,9 +79,9 @@ impl Score {
 
     /// Each group counts once, with the mean of its errors.
     fn of_groups<K: Ord>(cases: &[&Outcome], key: impl Fn(&Outcome) -> K) -> Option<Self> {
-        Self::of_errors(
-            grouped(cases, key).values().filter_map(|group| Some(Self::of(group)?.mape)),
-        )
+        let groups: Vec<_> = grouped(cases, key).values().filter_map(|own| Self::of(own)).collect();
+        let biases: Vec<_> = groups.iter().map(|own| own.bias).collect();
+        Some(Self { bias: mean(&biases), ..Self::of_errors(groups.iter().map(|own| own.mape))? })
     }
 }
 
@@ -105,16 +110,18 @@ fn by_generation(cases: &[&Outcome], score: impl Fn(&[&Outcome]) -> Option<Score
     table(each.into_iter().chain([("all".into(), cases.to_vec())]), score)
 }
 
+fn by_family(cases: &[&Outcome]) -> Table {
+    let families = grouped(cases, |case| case.family.clone()).into_iter();
+    table(families.filter_map(|(name, cases)| Some((name?, cases))), Score::of)
+}
+
 fn by_card<'a>(cases: &[&'a Outcome]) -> BTreeMap<String, Vec<&'a Outcome>> {
     grouped(cases, |case| case.gpu.clone().unwrap_or_default())
 }
 
 /// Within the launches of one author, family and card: each one's speed-up over the slowest.
 fn speed_ups(cases: &[&Outcome]) -> Option<Score> {
-    let groups = grouped(cases, |case| {
-        (case.author.clone(), case.family.clone(), case.gpu.clone(), case.unit.clone())
-    });
-    Score::of_pairs(groups.into_values().flat_map(|group| {
+    Score::of_pairs(variants(cases).into_iter().flat_map(|group| {
         let mut times: Vec<_> =
             group.iter().filter_map(|case| case.measured.zip(case.simulated)).collect();
         times.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -176,6 +183,11 @@ pub(crate) fn views(cases: &[Outcome], timed: bool) -> Vec<View> {
         ]
     } else {
         let solid = only(&|case| case.solid);
+        let (held_out, mut in_view): (Vec<&Outcome>, Vec<_>) =
+            solid.iter().partition(|case| case.held_out);
+        if held_out.is_empty() {
+            in_view.clear();
+        }
         let apart = [
             ("solid, simulated in full", only(&|case| case.solid && !case.estimated)),
             ("solid, estimated by sampling", only(&|case| case.solid && case.estimated)),
@@ -192,11 +204,19 @@ pub(crate) fn views(cases: &[Outcome], timed: bool) -> Vec<View> {
         vec![
             view("scores", "Solid launches", by_generation(&solid, Score::of)),
             view("cards", "Solid launches by card", table(by_card(&solid), Score::of)),
+            view("families", "Solid launches by family", by_family(&solid)),
             view(
-                "families",
-                "Solid launches by family",
-                table(grouped(&solid, |case| case.family.clone().unwrap_or_default()), Score::of),
+                "in_sample",
+                "Solid launches that were in view during development",
+                by_generation(&in_view, Score::of),
             ),
+            view(
+                "out_of_sample",
+                "Solid launches that were kept aside",
+                by_generation(&held_out, Score::of),
+            ),
+            view("families_in_sample", "Those in view by family", by_family(&in_view)),
+            view("families_out_of_sample", "Those kept aside by family", by_family(&held_out)),
             view(
                 "groups",
                 "Groups of one author and family, each by its mean error",

@@ -20,12 +20,15 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// Whether some case ran, and none is missing, failed or miscounted.
+    /// Whether some case ran, and none is missing, failed, miscounted or unsupported. A point of a
+    /// microbenchmark that its source does not describe well enough to be repeated is no case.
     pub fn passed(&self) -> bool {
-        let statuses = || self.cases.iter().map(|case| case.status);
-        statuses().any(|status| status == Status::Ok)
-            && statuses()
-                .all(|status| matches!(status, Status::Ok | Status::Skipped | Status::Unsupported))
+        let passes = |case: &Outcome| match case.status {
+            Status::Ok | Status::Skipped => true,
+            Status::Unsupported => case.curve.is_some(),
+            _ => false,
+        };
+        self.cases.iter().any(|case| case.status == Status::Ok) && self.cases.iter().all(passes)
     }
 
     /// An object with the keys `cases` and `summary`.
@@ -43,6 +46,13 @@ impl Validation {
         }
         if let Some(score) = CarveOutScore::of(&self.cases) {
             summary["carve_out"] = json!(score);
+        }
+        if let worst @ [_, ..] = &self.worst()[..] {
+            let told = |case: &&Outcome| json!({ "id": case.id, "error": case.error(), "disagreement": case.disagreement() });
+            summary["worst"] = worst.iter().map(told).collect();
+            let pairs = self.backwards().into_iter();
+            summary["ranked_backwards"] =
+                pairs.map(|pair| json!(pair.map(|case| &case.id))).collect();
         }
         json!({ "cases": self.cases, "summary": summary })
     }
@@ -104,16 +114,20 @@ impl fmt::Display for Validation {
             let width = table.keys().map(String::len).fold(0, usize::max);
             writeln!(
                 f,
-                "\n{title}\n  {:width$}  count     mean   median     90th    worst  correlation",
+                "\n{title}\n  {:width$}  count     mean     bias   median     90th    worst  correlation",
                 ""
             )?;
-            for (name, Score { cases, mape, median, p90, worst, correlation }) in table {
+            for (name, Score { cases, mape, bias, median, p90, worst, correlation }) in table {
                 let correlation = correlation.map_or("-".into(), |own| format!("{own:.4}"));
                 writeln!(
                     f,
-                    "  {name:width$} {cases:6} {mape:7.2}% {median:7.2}% {p90:7.2}% {worst:7.2}% {correlation:>12}"
+                    "  {name:width$} {cases:6} {mape:7.2}% {bias:+7.2}% {median:7.2}% {p90:7.2}% {worst:7.2}% {correlation:>12}"
                 )?;
             }
+        }
+        for (title, lines) in self.misses().into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            writeln!(f, "\n{title}")?;
+            lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         }
         self.about_top_stalls().iter().try_for_each(|text| writeln!(f, "\n{text}"))
     }

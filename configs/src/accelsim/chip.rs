@@ -8,6 +8,7 @@ const CLOCKS: &str = "gpgpu_clock_domains";
 const CHANNELS: &str = "gpgpu_n_mem";
 const SLICES_PER_CHANNEL: &str = "gpgpu_n_sub_partition_per_mchannel";
 const SIMPLE_DRAM: &str = "gpgpu_simple_dram_model";
+const LAUNCH_LATENCY: &str = "gpgpu_kernel_launch_latency";
 const SCHEDULER: &str = "gpgpu_scheduler";
 const SHARED_SIZE: &str = "gpgpu_shmem_size";
 const SHARED_OPTIONS: &str = "gpgpu_shmem_option";
@@ -34,7 +35,11 @@ fn core(importer: &mut Importer<'_>) -> Result<(), ConfigError> {
     importer.copy("gpgpu_shader_registers", "sm.registers")?;
     importer.copy("gpgpu_num_sched_per_core", "sm.sub_cores")?;
     importer.copy("gpgpu_shmem_num_banks", "sm.memory.shared_banks")?;
-    importer.copy("gpgpu_kernel_launch_latency", "launch.overhead")?;
+    importer.copy(LAUNCH_LATENCY, "launch.overhead")?;
+    // That latency is all that lies between two of Accel-Sim's kernels.
+    let has_latency = importer.number(LAUNCH_LATENCY)?.is_some();
+    importer.set("launch.profiler_overhead", has_latency.then_some(0), LAUNCH_LATENCY);
+    importer.set_text("launch.gap", has_latency.then_some("0ns"), LAUNCH_LATENCY);
     importer.choose("gpgpu_flush_l2_cache", "launch.start", ["\"warm\"", "\"cold\""])?;
 
     let policy = importer.read(SCHEDULER, "a name", |name| Some(name.to_owned()))?;

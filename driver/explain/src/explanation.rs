@@ -131,7 +131,7 @@ fn sum_up(
     let uses = peaks::uses(&lines, &stats, config);
     let verdict = Evidence { lines: &lines, uses: &uses, stats: &stats, config }.verdict();
     let least = uses.iter().map(|own| own.cycles).fold(0.0, f64::max) as u64
-        + u64::from(config.launch.overhead.0);
+        + u64::from(config.launch.overhead_in_mode().0);
     let (speed_of_light, occupancy) = (least.min(end.0), result.occupancy);
     let found = Explanation {
         verdict,

@@ -103,6 +103,10 @@ pub fn lifts(config: &GpuConfig) -> Vec<Lift> {
             "twice the bandwidth of DRAM",
             &[set("clocks.dram", &format!("{:.0}kHz", 2.0 * clocks.dram.hertz() / 1e3))],
         ),
-        lift("launch", "no launch overhead", &[set("launch.overhead", &0)]),
+        lift(
+            "launch",
+            "no launch overhead",
+            &[set("launch.overhead", &0), set("launch.gap", &"0ns")],
+        ),
     ]
 }

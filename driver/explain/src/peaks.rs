@@ -81,7 +81,7 @@ pub(crate) fn dram_bytes(stats: &Stats) -> u64 {
 
 /// The cycles in which there can be work.
 pub(crate) fn working_cycles(stats: &Stats, config: &GpuConfig) -> u64 {
-    stats.get(Counter::Cycles).saturating_sub(config.launch.overhead.0.into()).max(1)
+    stats.get(Counter::Cycles).saturating_sub(config.launch.overhead_in_mode().0.into()).max(1)
 }
 
 /// How many of these units an SM has.

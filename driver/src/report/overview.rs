@@ -41,5 +41,5 @@ impl<'a> Overview<'a> {
 }
 
 pub(super) fn start(config: &GpuConfig) -> &'static str {
-    if config.launch.start == Start::Cold { "cold" } else { "warm" }
+    if config.launch.l2_start() == Start::Cold { "cold" } else { "warm" }
 }

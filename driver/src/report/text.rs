@@ -184,7 +184,8 @@ pub(super) fn summary(view: &Overview<'_>) -> Table {
     let count = |counter| grouped(stats.get(counter));
     let metric = |metric: Metric| metric.of(stats, config).unwrap_or_default();
     let share = |metric| share(metric, stats, config);
-    let overhead = grouped(u64::from(config.launch.overhead.0) * report.launch_count() as u64);
+    let overhead =
+        grouped(u64::from(config.launch.overhead_in_mode().0) * report.launch_count() as u64);
     let limit = match view.sole() {
         Some(KernelRun { result, .. }) => format!(
             ", {} possible (blocks per SM: {}, limited by {})",

@@ -99,10 +99,10 @@ impl RunResult {
         self.found.launches.cycles
     }
 
-    /// The counts of all launches. Time in which they overlapped counts once.
+    /// The counts of all launches. Time in which they overlapped counts once, and the gaps between them count too.
     pub fn total(&self) -> Stats {
         let mut total = self.found.launches.sum.clone();
-        if self.cycles() < total.get(Counter::Cycles) {
+        if self.cycles() != total.get(Counter::Cycles) {
             total.overlap_into(self.cycles(), &self.config.config().sm);
         }
         total

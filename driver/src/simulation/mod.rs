@@ -124,6 +124,13 @@ impl Simulation {
         self.run_what_is_due()
     }
 
+    /// The cycle in which a launch begins that waits for all completed ones.
+    pub fn next_start(&self) -> u64 {
+        let is_first = self.result.launch_count() == 0;
+        let gap = if is_first { 0 } else { self.gpu.config().gap_between_launches().0 };
+        self.result.cycles() + u64::from(gap)
+    }
+
     /// The result so far.
     pub fn result(&self) -> &RunResult {
         &self.result
@@ -168,7 +175,7 @@ impl Simulation {
     }
 
     fn run_together(&mut self, group: Vec<Waiting>) -> Result<()> {
-        let (start, started) = (self.result.cycles(), Instant::now());
+        let (start, started) = (self.next_start(), Instant::now());
         let cycles_left = self.model.max_cycles.map(|most| most.get().saturating_sub(start));
         if cycles_left == Some(0) || self.result.is_cut_short {
             self.result.is_cut_short = true;

@@ -14,7 +14,7 @@ impl Simulation {
         else {
             return Ok(false);
         };
-        let (launch, arch, began) = (launch.clone(), *arch, self.result.cycles());
+        let (launch, arch, began) = (launch.clone(), *arch, self.next_start());
         self.add(&KernelRun { number, launch, arch, began, result, why: Why::default() })?;
         Ok(true)
     }

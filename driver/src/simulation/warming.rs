@@ -27,7 +27,7 @@ pub(super) fn gaps(input: &Input, done: usize) -> Vec<Range<usize>> {
 impl Warming {
     pub(super) fn of(input: &Input, gaps: Vec<Range<usize>>, config: &Resolved) -> Result<Self> {
         let mut warming = Self::default();
-        for gap in gaps.into_iter().filter(|_| config.config().launch.start == Start::Warm) {
+        for gap in gaps.into_iter().filter(|_| config.config().launch.l2_start() == Start::Warm) {
             // An executed launch exists only once those before it have run.
             let first = if input.warms_with_all() {
                 gap.start

@@ -171,7 +171,7 @@ impl<'a> Dispatcher<'a> {
         let course = &mut self.courses[launch.index()];
         // The measured overhead includes the first block's way out and the last one's way back.
         let before_first_block =
-            self.plan.config.launch.overhead.0.saturating_sub(2 * self.latency.0);
+            self.plan.config.launch.overhead_in_mode().0.saturating_sub(2 * self.latency.0);
         let ready = now.max(course.begins + Cycles(before_first_block));
         course.last_block = ready + self.latency + self.latency;
         self.queue.insert((ready, launch));
@@ -238,7 +238,7 @@ impl<'a> Dispatcher<'a> {
             let course = &mut self.courses[later];
             if course.after.contains(&launch.index()) {
                 course.after.retain(|&earlier| earlier != launch.index());
-                course.begins = course.begins.max(end);
+                course.begins = course.begins.max(end + self.plan.config.gap_between_launches());
                 if course.after.is_empty() {
                     self.begin(now, LaunchId(later as u8));
                 }

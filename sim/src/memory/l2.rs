@@ -7,9 +7,11 @@ use cyclewarp_configs::{Cycles, GpuConfig, SECTOR_BYTES};
 use cyclewarp_policy::dram_scheduler::DramRequest;
 
 use super::address_map::ChipMap;
+use super::atomic_unit::AtomicUnit;
 use super::cache::managed::ManagedTags;
 use super::cache::mshr::Mshrs;
 use super::message::{Cause, Crossing, Purpose, Request, RequestKind};
+use super::partial_writes::PartialWrites;
 use super::port::Port;
 use super::sectors::Sectors;
 use crate::engine::inbox::Inbox;
@@ -75,7 +77,8 @@ pub(super) struct Slice<'a> {
     now: Cycle,
     is_perfect: bool,
     cycle: Fine,
-    atomic_interval: Fine,
+    atomics: AtomicUnit,
+    partial_writes: PartialWrites,
     latency: Fine,
     burst_sectors: u32,
     clean_at: usize,
@@ -84,7 +87,7 @@ pub(super) struct Slice<'a> {
 
 impl<'a> Slice<'a> {
     pub(super) fn new(
-        GpuConfig { l2, dram, clocks, .. }: &GpuConfig,
+        config @ GpuConfig { l2, dram, clocks, .. }: &GpuConfig,
         map: &'a ChipMap,
         id: usize,
         tags: &'a mut ManagedTags,
@@ -106,7 +109,8 @@ impl<'a> Slice<'a> {
             now: Cycle(0),
             is_perfect: l2.perfect,
             cycle: cycles(1),
-            atomic_interval: cycles(l2.atomic_interval.0),
+            atomics: AtomicUnit::new(config),
+            partial_writes: PartialWrites::default(),
             latency: cycles(l2.latency.0),
             burst_sectors: (dram.burst.0 / SECTOR_BYTES) as u32,
             has_coherent_copies: l2.coherent_copies,
@@ -248,7 +252,11 @@ impl<'a> Slice<'a> {
                 sectors.count(),
             );
             if !self.is_perfect {
-                self.fill(line, overwritten, sectors, request.cause(), stats, outbox);
+                let valid = match is_write && whole != sectors {
+                    true => whole | self.partial_writes.add(line, request.words),
+                    false => overwritten,
+                };
+                self.fill(line, valid, sectors, request.cause(), stats, outbox);
             }
         }
 
@@ -279,7 +287,7 @@ impl<'a> Slice<'a> {
     fn occupy(&mut self, request: &Request) -> (Cycle, Cycle) {
         let mut span = self.port.time_for(request.sectors.count()).max(self.cycle);
         if matches!(request.kind, RequestKind::Atomic | RequestKind::Reduction) {
-            span = span.max(self.atomic_interval.times(request.collisions.into()));
+            span = span.max(self.atomics.time_for(request));
         }
         let start = self.port.occupy(self.now, span);
         (start, (Fine::from(start) + self.latency).floor())
@@ -319,6 +327,7 @@ impl<'a> Slice<'a> {
         outbox: &mut Outbox,
     ) {
         let evicted = self.tags.fill(line, valid, dirty, cause.requester, &mut stats.of_policies);
+        evicted.iter().for_each(|tag| self.partial_writes.forget(tag.line()));
         let evicted = evicted.filter(|tag| !tag.dirty().is_empty());
         for tag in evicted.into_iter().chain(self.tags.clean(line, self.clean_at)) {
             self.write_back_credits -= 1;

@@ -1,5 +1,6 @@
 //! What travels between the SMs and L2.
 
+use cyclewarp_isa::Arithmetic;
 use cyclewarp_policy::Requester;
 
 use super::sectors::{LineAccess, Sectors};
@@ -13,7 +14,7 @@ pub(crate) enum RequestKind {
     Reduction,
 }
 
-/// A place in one of an SM's tables. It is kept as bytes so that a [`Request`] has no padding.
+/// A place in one of an SM's tables. It is kept as bytes so that a [`Request`] stays small.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry([u8; 2]);
 
@@ -72,8 +73,10 @@ pub(crate) struct Request {
     pub(crate) sectors: Sectors,
     /// The sectors of which every byte is touched.
     pub(crate) whole: Sectors,
-    /// The most lanes on one address.
-    pub(crate) collisions: u8,
+    /// These three are as in a [`LineAccess`].
+    pub(crate) words: u32,
+    pub(crate) turns: u8,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) kind: RequestKind,
     pub(crate) purpose: Purpose,
     pub(crate) requester: Requester,
@@ -88,8 +91,8 @@ impl Request {
         purpose: Purpose,
         Cause { requester, launch }: Cause,
     ) -> Self {
-        let LineAccess { line, sectors, whole, collisions, .. } = access;
-        Self { line, sectors, whole, collisions, kind, purpose, requester, launch }
+        let LineAccess { line, sectors, whole, words, turns, arithmetic } = access;
+        Self { line, sectors, whole, words, turns, arithmetic, kind, purpose, requester, launch }
     }
 
     #[inline]

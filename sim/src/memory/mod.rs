@@ -4,9 +4,11 @@
 //! in which a request meets them. Every message that goes against that order takes at least one window.
 
 mod address_map;
+mod atomic_unit;
 pub(crate) mod cache;
 pub(crate) mod cluster_network;
 mod dram;
+mod host_link;
 pub(crate) mod l1;
 pub(crate) mod l1_locality;
 mod l1_prefetch;
@@ -14,6 +16,7 @@ mod l2;
 pub(crate) mod l2_contents;
 pub(crate) mod message;
 pub(crate) mod network;
+mod partial_writes;
 mod port;
 pub(crate) mod sectors;
 mod shard;
@@ -29,6 +32,7 @@ use crate::stats::{Counter, Stats};
 use crate::topology::Topology;
 use address_map::ChipMap;
 use dram::Channel;
+use host_link::HostLink;
 use l2::{Outgoing, Slice};
 use l2_contents::{L2Contents, L2Tags};
 use message::Request;
@@ -49,6 +53,7 @@ pub(crate) struct MemorySystem<'a> {
     /// The way out of each partition, if there are several.
     links: Vec<PartitionLink>,
     channels: Vec<Shard<Channel, DramRequest>>,
+    host: HostLink,
     /// For each launch.
     link_stats: Vec<Stats>,
     may_use_threads: bool,
@@ -73,6 +78,7 @@ impl<'a> MemorySystem<'a> {
             slices: slices.iter_mut().enumerate().map(slice).collect(),
             links: (0..links).map(|_| PartitionLink::new(config)).collect(),
             channels: (0..config.dram.channels).map(channel).collect(),
+            host: HostLink::new(plan),
             link_stats: vec![Stats::default(); launches],
             may_use_threads: may_use_threads
                 && rayon::current_num_threads() >= PARALLEL_FROM_THREADS,
@@ -95,7 +101,8 @@ impl<'a> MemorySystem<'a> {
     }
 
     pub(crate) fn next_event(&self) -> Cycle {
-        self.gpcs.iter().map(Gpc::next_event).fold(self.next_event_beyond_network(), Cycle::min)
+        let beyond = self.next_event_beyond_network().min(self.host.inbox.next_arrival());
+        self.gpcs.iter().map(Gpc::next_event).fold(beyond, Cycle::min)
     }
 
     fn next_event_beyond_network(&self) -> Cycle {
@@ -108,18 +115,26 @@ impl<'a> MemorySystem<'a> {
     /// Takes every request sent before `sent_before`, and gives every reply that arrives within a
     /// round trip of that. So L2 runs ahead of the SMs by the network's latency.
     pub(crate) fn run(&mut self, sent_before: Cycle, mut reply: impl FnMut(Cycle, Request)) {
-        let Self { map, gpcs, slices, topology, .. } = self;
+        let Self { map, gpcs, slices, host, topology, .. } = self;
         let mut requests = 0;
         for (id, gpc) in gpcs.iter_mut().enumerate() {
             let partition = map.partition_of_gpc(id);
             gpc.forward_requests(sent_before, topology, |arrival, request| {
                 requests += 1;
+                if host.serves(request.line) {
+                    return host.inbox.deliver(arrival, id, request);
+                }
                 slices[map.slice_of(request.line, partition)]
                     .component
                     .deliver_request(arrival, id, request);
             });
         }
         let end = sent_before + self.latency();
+        // The host counts as a further sender after the slices.
+        let (gpcs, sender) = (&mut self.gpcs, self.slices.len());
+        self.host.run_until(end, &mut self.link_stats, |at, reply| {
+            gpcs[self.topology.gpc_of(reply.requester.sm)].replies.deliver(at, sender, reply)
+        });
         let links = self.links.iter().map(PartitionLink::latency);
         let window = links.fold(self.channels[0].component.latency(), Cycles::min);
         let mut now = self.next_event_beyond_network();

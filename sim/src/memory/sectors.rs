@@ -3,6 +3,7 @@
 use std::ops::{BitAnd, BitOr, Sub};
 
 use cyclewarp_configs::{LINE_BYTES, SECTOR_BYTES};
+use cyclewarp_isa::Arithmetic;
 
 /// The tag arrays keep this many bits of a line's number, which is all of a 63-bit address.
 pub(crate) const LINE_MASK: u64 = (1 << 56) - 1;
@@ -23,6 +24,13 @@ impl Sectors {
     #[inline]
     pub(crate) fn count(self) -> u32 {
         self.0.count_ones()
+    }
+
+    /// Those of which all eight words are among these.
+    #[inline]
+    pub(crate) fn filled_by(words: u32) -> Self {
+        let is_whole = words.to_le_bytes().map(|words| u8::from(words == u8::MAX));
+        Self((0..4).map(|sector| is_whole[sector] << sector).sum())
     }
 
     /// All sectors of the aligned groups of `size` (1, 2 or 4) that this touches.
@@ -73,8 +81,9 @@ pub(crate) struct LineAccess {
     pub(crate) whole: Sectors,
     /// The words of four bytes that are touched whole. Only the lanes of an instruction give these.
     pub(crate) words: u32,
-    /// The most lanes on one address.
-    pub(crate) collisions: u8,
+    /// Of an atomic: the lanes that L2 serves one after another, and what they compute with.
+    pub(crate) turns: u8,
+    pub(crate) arithmetic: Arithmetic,
 }
 
 impl LineAccess {
@@ -91,7 +100,7 @@ impl LineAccess {
     }
 
     pub(crate) fn of(line: u64, sectors: Sectors) -> Self {
-        Self { line, sectors, whole: sectors, words: 0, collisions: 1 }
+        Self { line, sectors, whole: sectors, words: 0, turns: 1, arithmetic: Arithmetic::Integer }
     }
 
     /// Of some bytes within one line.
@@ -105,8 +114,7 @@ impl LineAccess {
             line: (address / LINE_BYTES) & LINE_MASK,
             sectors: between(start / sector, end.div_ceil(sector)),
             whole: between(start.div_ceil(sector), end / sector),
-            words: 0,
-            collisions: 1,
+            ..Self::of(0, Sectors::NONE)
         }
     }
 }

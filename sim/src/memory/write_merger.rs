@@ -18,8 +18,7 @@ impl WriteMerger {
         let common = held.sectors & store.sectors;
         held.sectors = held.sectors | store.sectors;
         held.words |= store.words;
-        let is_whole = held.words.to_le_bytes().map(|words| u8::from(words == u8::MAX));
-        held.whole = Sectors((0..4).map(|sector| is_whole[sector] << sector).sum());
+        held.whole = Sectors::filled_by(held.words);
         Some(common)
     }
 

@@ -36,7 +36,7 @@ use base::accounts::Accounts;
 use base::context::Context;
 use base::event::Event;
 use base::ids::{L0Request, Member};
-use base::work::Queued;
+use base::work::{Queued, Work};
 use execute::arbiter::Turn;
 use frontend::contents::CodeContents;
 use hopper::RemoteStores;
@@ -444,7 +444,10 @@ fn start_in_unit<P: Probe>(
         }
         Queue::Memory => {
             lsu.accept(granted, from.queued_lines());
-            cx.plan.config.sm.memory.grant_interval
+            // An access without an active lane has no addresses or data to hand over.
+            let is_empty =
+                matches!(granted.work, Work::Wavefronts(0) | Work::Lines { count: 0, .. });
+            if is_empty { Cycles(1) } else { cx.plan.config.sm.memory.grant_interval }
         }
     }
 }

@@ -92,5 +92,6 @@ declare! {
         DramWriteBytes "dram_write_bytes" "bytes" "dram__bytes_write.sum"
             "Bytes written to DRAM. Dirty lines that are still in L2 at the end do not count.";
         DramActivations "dram_activations" "rows" "" "Rows that DRAM banks opened.";
+        HostBytes "host_bytes" "bytes" "" "Read from and written to the host's memory by kernels.";
     }
 }

@@ -195,7 +195,7 @@ impl Stats {
         self.set(Slot::NoWarp, cycles * sub_cores - with_warps);
     }
 
-    /// For the merged counts of launches that overlapped, and so took only `cycles` together.
+    /// For the merged counts of launches that overlapped or had gaps, and so took `cycles` together.
     pub fn overlap_into(&mut self, cycles: u64, sm: &SmConfig) {
         self.add_up_to(cycles, sm);
         let counted_twice = self.get(Counter::SmSharedCycles);

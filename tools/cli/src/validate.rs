@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cyclewarp_configs::Resolved;
 use cyclewarp_driver::Dependences;
 use cyclewarp_validation::{
-    Manifest, Microbenchmarks, Options, Outcome, Status, Validation, ValidationError, export_paths,
+    Limits, Manifest, Microbenchmarks, Options, Outcome, Validation, ValidationError, export_paths,
 };
 use serde_json::Value;
 
@@ -44,12 +45,15 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     let infers = args.infer || model.dependences == Some(Dependences::Inferred);
     ensure!(
         launches.is_some() || !infers,
-        "the microbenchmarks depend on their own control bits; `inferred` needs --corpus"
+        "microbenchmarks and programs keep their own control bits; `inferred` needs --corpus"
     );
+    ensure!(cfg!(unix) || args.programs.is_none(), "CUDA programs run on Linux only");
     host::stop_on_signals(&host)?;
     let mut options = Options::default();
     (options.counts_only, options.sample) = (args.counts, args.sample);
     options.instruction_limit = args.limit.unwrap_or(options.instruction_limit);
+    options.program_time_limit =
+        args.timeout.map_or(options.program_time_limit, Duration::from_secs);
     options.overrides = model.overrides();
     options.infer_control_bits = infers;
     options.in_full.clone_from(&args.full);
@@ -62,15 +66,27 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
             progress.lock().expect("no holder panics").one_more(&|| outcome.id.clone())
         }
     };
-    let validation = args.threads.pool()?.install(|| match &launches {
-        Some((manifest, corpus)) => cyclewarp_validation::validate(
-            manifest,
-            corpus,
-            &options,
-            &reporting(manifest.ids().len()),
-        ),
-        None => microbenchmarks(args)
-            .map(|points| points.validate(&options, &reporting(points.ids().len()))),
+    let validation = args.threads.pool()?.install(|| {
+        match (&launches, args.programs.as_ref().zip(args.binaries.as_ref())) {
+            (Some((manifest, corpus)), _) => cyclewarp_validation::validate(
+                manifest,
+                corpus,
+                &options,
+                &reporting(manifest.ids().len()),
+            ),
+            #[cfg(unix)]
+            (_, Some((table, binaries))) => {
+                let programs = cyclewarp_validation::Programs::open(
+                    table,
+                    &args.only,
+                    args.gpu.as_deref(),
+                    &options.overrides,
+                )?;
+                programs.validate(binaries, &options, &reporting(programs.ids().count()))
+            }
+            _ => microbenchmarks(args)
+                .map(|points| points.validate(&options, &reporting(points.ids().len()))),
+        }
     })?;
     let html = args.html.as_deref().map(|path| (path, Contents::text(validation.to_html())));
     let svg =
@@ -78,6 +94,10 @@ pub(crate) fn validate(args: &ValidateArgs, quiet: bool) -> Result<()> {
     args.outputs.write_with(&validation, html.into_iter().chain(svg).collect())?;
     host.go_on()?;
     ensure!(validation.passed(), "not every case passed; each has its status and reason");
+    let mut limits = Limits::default();
+    (limits.mean, limits.worst, limits.bias) = (args.max_mean, args.max_worst, args.max_bias);
+    let exceeded = limits.exceeded_by(&validation);
+    ensure!(exceeded.is_empty(), "{}", exceeded.join("; "));
     Ok(())
 }
 
@@ -89,8 +109,20 @@ fn check_files(args: &ValidateArgs, manifest: Option<&Manifest>) -> Result<()> {
     }
     let exported: Vec<_> = exported.iter().map(PathBuf::as_path).collect();
     let config = args.gpu.as_deref().map(|gpu| Resolved::load(gpu, &[""; 0])).transpose()?;
-    let mut inputs: Vec<_> =
-        args.cases.iter().chain(&args.measurements).map(PathBuf::as_path).collect();
+    let mut inputs: Vec<_> = args
+        .cases
+        .iter()
+        .chain(&args.measurements)
+        .chain(&args.programs)
+        .map(PathBuf::as_path)
+        .collect();
+    // A file without an extension in the programs' folder may be one of them.
+    let is_program = |path: &&&Path| {
+        let folder = args.binaries.as_deref().and_then(|own| own.canonicalize().ok());
+        path.extension().is_none()
+            && path.canonicalize().is_ok_and(|own| own.parent() == folder.as_deref())
+    };
+    inputs.extend(outputs.iter().filter(is_program));
     inputs.extend(config.iter().flat_map(Resolved::files));
     // The corpus finds reports by their contents, under any name and behind links.
     inputs.extend(outputs.iter().chain(&exported).filter(|path| is_report(path)));
@@ -113,18 +145,15 @@ fn microbenchmarks(args: &ValidateArgs) -> Result<Microbenchmarks, ValidationErr
 }
 
 fn export(manifest: &Manifest, corpus: &Path, folder: &Path) -> Result<()> {
-    let (mut written, mut passed) = (0, true);
+    let mut written = 0;
     for case in cyclewarp_validation::export(manifest, corpus, folder)? {
         match case.files {
             Ok(_) => written += 1,
-            Err((status, why)) => {
-                tracing::warn!("{}: {}: {why}", case.id, status.name());
-                passed &= status == Status::Unsupported;
-            }
+            Err((status, why)) => tracing::warn!("{}: {}: {why}", case.id, status.name()),
         }
     }
     tracing::info!("wrote {written} of {} cases to {}", manifest.ids().len(), folder.display());
-    ensure!(passed && written > 0, "not every case could be written");
+    ensure!(written == manifest.ids().len(), "not every case could be written");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! What the runtime keeps for one process.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -55,6 +55,13 @@ pub(crate) struct Thread {
     pub(crate) configurations: Vec<[u64; 6]>,
 }
 
+/// The launches that an event waits for, and the time of the copies before it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Event {
+    pub(crate) launches: Mark,
+    pub(crate) copy_cycles: f64,
+}
+
 pub(crate) struct Context<'a> {
     pub(crate) config: &'a GpuConfig,
     pub(crate) device: Device,
@@ -68,9 +75,13 @@ pub(crate) struct Context<'a> {
     pub(crate) allocations: BTreeMap<u64, u64>,
     /// Managed and pinned memory, which the program has at the same address.
     pub(crate) mirrored: BTreeMap<u64, Buffer>,
+    /// Those of them that are pinned, and so stay in the host's memory.
+    pub(crate) pinned: BTreeSet<u64>,
+    /// The cycles that all copies and fills so far have taken.
+    pub(crate) copy_cycles: f64,
     pub(crate) streams: HashSet<u64>,
-    /// Each with the launches that it waited for when it was last recorded.
-    pub(crate) events: HashMap<u64, Option<Mark>>,
+    /// Each as it was last recorded.
+    pub(crate) events: HashMap<u64, Option<Event>>,
     /// Texts that the program has been given.
     pub(crate) texts: HashMap<&'static str, u64>,
     /// Device memory that has been written while launches wait to be simulated, and keep the old contents.
@@ -99,6 +110,8 @@ impl<'a> Context<'a> {
             streams,
             events,
             texts,
+            pinned: BTreeSet::new(),
+            copy_cycles: 0.0,
             held_bytes: 0,
             threads,
             last_handle,

@@ -9,6 +9,8 @@ use cyclewarp_driver::{
 };
 use cyclewarp_isa::{Kernel, Mark, Streams};
 
+use crate::Profiler;
+
 /// Times the launches of all of a program's processes.
 #[non_exhaustive]
 pub struct Device {
@@ -16,6 +18,10 @@ pub struct Device {
     pub simulation: Simulation,
     /// Takes them too, if there is one.
     pub recorder: Option<Recorder>,
+    /// If there is one, it takes the launches in place of those two.
+    pub profiler: Option<Box<dyn Profiler>>,
+    /// Whether the profiler has seen all that it wants.
+    pub(crate) has_enough: bool,
     pub(crate) streams: Streams,
     pub(crate) host: Host,
     request: Request,
@@ -30,6 +36,8 @@ impl Device {
         Self {
             simulation: Simulation::new(config, &request.input, &request.model, host),
             recorder: None,
+            profiler: None,
+            has_enough: false,
             streams: Streams::default(),
             host: host.clone(),
             request: request.clone(),

@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 use cyclewarp_exec::{Call, Summary};
 use cyclewarp_isa::{Instruction, Mark, Order, Pace};
 
+use crate::Fate;
 use crate::context::Context;
 use crate::device::Device;
 
@@ -20,6 +21,15 @@ pub(crate) fn execute(
     timing: &mut Device,
 ) -> Result<Summary> {
     let (device, mut options) = (&mut context.device, context.options.clone());
+    if let Some(profiler) = &mut timing.profiler {
+        let mut steps = || Ok(device.clone().launch(call, &options)?);
+        let fate = profiler.before(call.shape(), call.arguments(), &mut steps);
+        timing.has_enough = fate == Fate::Last;
+        if fate != Fate::Executed {
+            return Ok(Summary::default());
+        }
+        return Ok(device.run(call, &options).inspect(|summary| profiler.after(summary))?);
+    }
     let kernel = device.launch(call, &options)?;
     let mut before = device.clone();
     let reads_time = kernel.program.instructions.iter().any(Instruction::reads_time);
@@ -43,7 +53,7 @@ pub(crate) fn execute(
             "`{name}` reads the clock while it overlaps other launches; it gets the times of a run by itself"
         ));
     }
-    options.first_cycle = timing.end_of(earlier);
+    options.first_cycle = timing.simulation.next_start();
     let (with_results, underway) = device.start(call, &options)?;
     let mut again = || Ok(before.launch(call, &options)?);
     if is_alone {

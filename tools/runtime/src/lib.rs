@@ -11,9 +11,11 @@ mod device;
 mod execution;
 mod link;
 mod process;
+mod profiler;
 mod program;
 mod status;
 
 pub use device::Device;
 pub use process::{Ended, run};
+pub use profiler::{Fate, Profiler};
 pub use program::Program;

@@ -13,6 +13,7 @@ use cyclewarp_files::Scratch;
 
 use crate::context::Context;
 use crate::link::Link;
+use crate::program::Attendance;
 use crate::status::{Failure, NOT_SUPPORTED};
 use crate::{Device, Program, calls};
 
@@ -45,18 +46,18 @@ pub fn run(program: &Program, timing: &mut Device) -> Result<Ended> {
     let child = start(program, folder.path(), &socket)
         .with_context(|| format!("cannot start {}", program.path().display()))?;
 
-    let (has_ended, has_failed) = (AtomicBool::new(false), AtomicBool::new(false));
+    let (has_ended, is_unwanted) = (AtomicBool::new(false), AtomicBool::new(false));
     thread::scope(|scope| {
         let watcher = scope.spawn(|| {
             let status =
-                wait(child, || stop.load(Ordering::Relaxed) || has_failed.load(Ordering::Relaxed));
+                wait(child, || stop.load(Ordering::Relaxed) || is_unwanted.load(Ordering::Relaxed));
             has_ended.store(true, Ordering::SeqCst);
             // Wakes the listener.
             drop(UnixStream::connect(&socket));
             status
         });
         let served = serve(&listener, &has_ended, &mut || Context::new(config, stop), timing);
-        has_failed.store(served.is_err(), Ordering::Relaxed);
+        is_unwanted.store(served.is_err() || timing.has_enough, Ordering::Relaxed);
         let status = watcher.join().expect("it does not panic");
         Ok(Ended { lacking: served?, status: status? })
     })
@@ -80,12 +81,18 @@ fn start(program: &Program, folder: &Path, socket: &Path) -> io::Result<Child> {
         preload.push(":");
         preload.push(folder.join(name));
     }
-    Command::new(&program.name)
-        .args(&program.arguments)
-        .stdout(if program.keeps_output { Stdio::inherit() } else { io::stderr().into() })
-        .env("LD_PRELOAD", preload)
-        .env("CYCLEWARP_RUNTIME", socket)
-        .spawn()
+    let mut command = Command::new(&program.name);
+    command.args(&program.arguments).env("LD_PRELOAD", preload).env("CYCLEWARP_RUNTIME", socket);
+    match &program.attendance {
+        Attendance::Shared => &mut command,
+        Attendance::OutputDiverted => command.stdout(io::stderr()),
+        Attendance::Unattended { folder } => command
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null()),
+    }
+    .spawn()
 }
 
 fn wait(mut child: Child, must_end: impl Fn() -> bool) -> io::Result<ExitStatus> {
@@ -118,6 +125,7 @@ fn serve<'a>(
         }
         let context = contexts.entry(link.process).or_insert_with(&mut *new_context);
         let status = match calls::answer(context, &mut link, timing) {
+            _ if timing.has_enough => return Ok(lacking),
             Ok(value) => {
                 // A program that is gone is noticed by its status.
                 let _ = link.give_back(value);
@@ -126,7 +134,12 @@ fn serve<'a>(
             Err(Failure::Gone) => continue,
             Err(Failure::Refused(status)) => status,
             Err(Failure::Lacking(what)) => {
-                if lacking.insert(what.clone()) {
+                let is_new = lacking.insert(what.clone());
+                // What it launches from here on is not what it would launch on a GPU.
+                timing.has_enough = timing.profiler.is_some();
+                if timing.has_enough {
+                    return Ok(lacking);
+                } else if is_new {
                     tracing::error!(
                         "{what} is not implemented, and returns an error; docs/exec.md lists the calls to use instead"
                     );

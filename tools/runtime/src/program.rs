@@ -22,12 +22,20 @@ const NVIDIA_LIBRARIES: [&str; 9] = [
     "libnpp",
 ];
 
+/// What a program has of this process's standard streams.
+#[derive(Clone, Debug)]
+pub(crate) enum Attendance {
+    Shared,
+    OutputDiverted,
+    Unattended { folder: PathBuf },
+}
+
 /// A command that can be run against the simulated GPU. It can be a script that starts CUDA programs.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) name: OsString,
     pub(crate) arguments: Vec<OsString>,
-    pub(crate) keeps_output: bool,
+    pub(crate) attendance: Attendance,
     path: PathBuf,
     arch: Option<Arch>,
 }
@@ -75,12 +83,23 @@ impl Program {
                 .unwrap_or_default();
             arch = images.iter().filter_map(|image| Arch::new(image.version).ok()).max();
         }
-        Ok(Self { name: name.into(), arguments: arguments.into(), keeps_output: true, path, arch })
+        Ok(Self {
+            name: name.into(),
+            arguments: arguments.into(),
+            attendance: Attendance::Shared,
+            path,
+            arch,
+        })
     }
 
     /// Sends its standard output to standard error.
     pub fn divert_output(&mut self) {
-        self.keeps_output = false;
+        self.attendance = Attendance::OutputDiverted;
+    }
+
+    /// Gives it this working folder, no input, and nowhere to print.
+    pub fn run_unattended_in(&mut self, folder: &Path) {
+        self.attendance = Attendance::Unattended { folder: folder.into() };
     }
 
     /// Its file.

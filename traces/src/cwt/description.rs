@@ -24,6 +24,7 @@ pub(super) fn write(launch: &Launch, program: &Program) -> Result<Vec<u8>, Strin
     put((launch.shared_window, launch.local_window, launch.code_address), &mut bytes);
     put(launch.preferred_carve_out.map(PreferredCarveOut::percent), &mut bytes);
     put(launch.order.map(|order| (order.overlaps, order.is_fence)), &mut bytes);
+    put(Vec::from_iter(launch.host_memory.iter().map(|own| (own.start, own.end))), &mut bytes);
     let is_inferred = program.control == ControlOrigin::Inferred;
     put((program.arch.version(), is_inferred, program.instructions.len()), &mut bytes);
     program.instructions.iter().for_each(|own| write_instruction(own, &mut bytes));
@@ -95,6 +96,7 @@ pub(super) fn read(wire: &mut Wire<'_>, format: u32) -> Result<(Launch, Program)
         launch.preferred_carve_out = percent.map(preference).transpose()?;
         let order: Option<_> = wire.take()?;
         launch.order = order.map(|(overlaps, is_fence)| Order { overlaps, is_fence });
+        launch.host_memory = wire.list(|wire| wire.take().map(|(start, end)| start..end))?;
     }
 
     let (version, is_inferred) = wire.take()?;

@@ -95,11 +95,15 @@ fn resolve(result: KernelResult, contents: &Contents) -> Result<ProfiledLaunch, 
         }
     }
     let size = |size: Option<Size>| size.map_or_else(Dim3::default, |s| Dim3::new(s.x, s.y, s.z));
+    // Version 2020.2 gives the result's grid in threads.
+    let axis = |axis| attributes.count(&format!("launch__grid_dim_{axis}"))?.try_into().ok();
+    let grid = (|| Some(Dim3::new(axis('x')?, axis('y')?, axis('z')?)))();
+    let stated = size(result.grid);
     let setup = Setup {
         mangled_name,
         short_name: text(&result.short_name),
         cubin: module.and_then(|module| module.cubin.clone()),
-        grid: size(result.grid),
+        grid: grid.filter(|_| stated.volume() > 0).unwrap_or(stated),
         block: size(result.block),
         attributes,
         clocks: Clocks::new(&measured.metrics, &device),

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cyclewarp_exec::Module;
-use cyclewarp_isa::{Arch, Cubin, Fatbin, Image, ImageKind};
+use cyclewarp_isa::{Arch, Cubin, Fatbin, Image, ImageKind, unloaded_cubin};
 
 use super::DEFAULT_ARCH;
 use crate::Toolchain;
@@ -35,6 +35,7 @@ enum Form {
 
 impl Unit {
     pub(super) fn of_cubin(cubin: Arc<[u8]>) -> Result<Self, String> {
+        let cubin = unloaded_cubin(&cubin).map_or(cubin, Arc::from);
         let Cubin { functions, .. } = Cubin::parse(&cubin).map_err(|error| error.to_string())?;
         let kernels = functions.into_iter().filter(|f| f.is_kernel).map(|f| f.name).collect();
         Ok(Self::new(kernels, Form::Cubin(cubin)))

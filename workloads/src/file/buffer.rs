@@ -22,6 +22,8 @@ pub(crate) struct Buffer {
     pub(crate) contents: Contents,
     /// It is this `__device__` or `__constant__` variable of the code.
     pub(crate) symbol: Option<String>,
+    /// The position of the buffer whose address is added to each element.
+    pub(crate) points_into: Option<usize>,
     pub(crate) save: Option<PathBuf>,
     /// What it must hold in the end, and within what tolerance.
     pub(crate) expect: Option<(Array, f64)>,
@@ -37,6 +39,7 @@ impl Buffer {
     pub(super) fn read(
         source: &Source<'_>,
         variables: &Variables,
+        earlier: &[Self],
         (name, keys): (&Text, &BufferKeys),
     ) -> Result<Self, InputError> {
         let blame = |why: &str| source.error(name, format!("buffer `{}`: {why}", name.get_ref()));
@@ -90,7 +93,14 @@ impl Buffer {
             tolerance.ok_or("a tolerance is zero or more".into())
         })?;
         let expect = source.optional(&keys.expect, open)?.map(same_size).transpose()?;
+        let points_into = source.optional(&keys.points_into, |target| {
+            let position = earlier.iter().position(|own| own.name == *target);
+            position.filter(|_| scalar == Scalar::Unsigned(8)).ok_or(format!(
+                "pointers into `{target}` need the type \"u64\", and must come after that buffer"
+            ))
+        })?;
         Ok(Self {
+            points_into,
             name: name.get_ref().clone(),
             scalar,
             shape,
@@ -112,7 +122,9 @@ impl Buffer {
     /// How many of the first elements come from the host. The rest are zero.
     pub(crate) fn copied_count(&self) -> u64 {
         match &self.contents {
-            Contents::Generated(Fill::Listed(first)) => first.len() as u64,
+            Contents::Generated(Fill::Listed(first)) if self.points_into.is_none() => {
+                first.len() as u64
+            }
             _ => self.count(),
         }
     }
@@ -172,11 +184,11 @@ fn check_combination(keys: &BufferKeys) -> Result<(), String> {
     }
     let fill = keys.fill.as_ref().map_or("zero", |fill| fill.get_ref());
     let settings: [(_, _, &[&str]); 8] = [
-        ("min", &keys.min, &["random"]),
-        ("max", &keys.max, &["random"]),
+        ("min", &keys.min, &["random", "walk"]),
+        ("max", &keys.max, &["random", "walk"]),
         ("mean", &keys.mean, &["normal"]),
-        ("deviation", &keys.deviation, &["normal"]),
-        ("seed", &keys.seed, &["random", "normal"]),
+        ("deviation", &keys.deviation, &["normal", "walk"]),
+        ("seed", &keys.seed, &["random", "normal", "walk"]),
         ("start", &keys.start, &["ramp"]),
         ("step", &keys.step, &["ramp"]),
         ("modulo", &keys.modulo, &["ramp"]),

@@ -29,6 +29,12 @@ pub(crate) enum Fill {
         mean: f64,
         deviation: f64,
     },
+    Walk {
+        seed: u64,
+        limits: [f64; 2],
+        deviation: f64,
+        is_whole: bool,
+    },
     IntRamp {
         start: i128,
         step: i128,
@@ -66,7 +72,7 @@ impl Fill {
             // A variable of the code can start with something else.
             ("zero", _) if keys.symbol.is_some() => Self::Constant(Number::Int(0)),
             ("zero", _) => Self::ZERO,
-            ("random", limits) => {
+            (kind @ ("random" | "walk"), limits) => {
                 let (least, most) =
                     (number(&keys.min, 0)?, number(&keys.max, limits.map_or(1, |l| l.1))?);
                 let width = most.float() - least.float();
@@ -82,6 +88,12 @@ impl Fill {
                     ));
                 }
                 match limits {
+                    _ if kind == "walk" => Self::Walk {
+                        seed,
+                        limits: [least, most].map(Number::float),
+                        deviation: number(&keys.deviation, 1)?.float(),
+                        is_whole: limits.is_some(),
+                    },
                     Some(_) => {
                         let choices = whole(most).abs_diff(whole(least)) + 1;
                         Self::RandomInts { seed, least: whole(least), choices }
@@ -117,7 +129,7 @@ impl Fill {
                 }
             }
             (other, _) => {
-                let why = unknown("fill", other, ["zero", "random", "normal", "ramp"]);
+                let why = unknown("fill", other, ["zero", "random", "normal", "ramp", "walk"]);
                 return Err(source.error(kind, why));
             }
         })
@@ -126,7 +138,6 @@ impl Fill {
     /// An element, before it is rounded to the buffer's type.
     #[inline(always)]
     pub(crate) fn at(&self, index: u64) -> Number {
-        let fraction = |bits: u64| (bits >> 11) as f64 / (1_u64 << 53) as f64;
         match *self {
             Self::Constant(number) => number,
             Self::Listed(ref first) => first.get(index as usize).copied().unwrap_or(Number::Int(0)),
@@ -142,6 +153,11 @@ impl Fill {
                 let radius = (-2.0 * libm::log(1.0 - u)).sqrt();
                 Number::Float(mean + deviation * radius * libm::cos(TAU * v))
             }
+            Self::Walk { seed, limits: [least, most], deviation, is_whole } => {
+                let value =
+                    (least.midpoint(most) + deviation * walk(seed, index)).clamp(least, most);
+                if is_whole { Number::Int(value.round() as i128) } else { Number::Float(value) }
+            }
             Self::IntRamp { start, step, modulo } => {
                 let value = start + step * i128::from(index);
                 Number::Int(modulo.map_or(value, |modulo| value.rem_euclid(modulo)))
@@ -152,6 +168,25 @@ impl Fill {
             }
         }
     }
+}
+
+#[inline]
+fn fraction(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1_u64 << 53) as f64
+}
+
+/// A random walk whose steps have a deviation of 1, and which comes back within some 16,000 steps.
+/// It is a sum of ever coarser noise, so that an element needs none of those before it.
+fn walk(seed: u64, index: u64) -> f64 {
+    const LEVELS: u64 = 15;
+    let level = |level: u64| {
+        let noise =
+            |knot: u64| fraction(random(seed, knot.wrapping_mul(LEVELS).wrapping_add(level))) - 0.5;
+        let (knot, span) = (index >> level, (1_u64 << level) as f64);
+        let along = (index - (knot << level)) as f64 / span;
+        (3.0 * span).sqrt() * (noise(knot) * (1.0 - along) + noise(knot + 1) * along)
+    };
+    (0..LEVELS).map(level).sum()
 }
 
 /// Output `index` of SplitMix64 (Steele, Lea and Flood, 2014).
@@ -173,6 +208,15 @@ mod tests {
             [0, 1].map(|index| random(0, index)),
             [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4]
         );
+    }
+
+    #[test]
+    fn a_walk_takes_steps_of_its_deviation_and_strays_far() {
+        let mean_square = |distance| {
+            (0..100_000).map(|at| (walk(1, at + distance) - walk(1, at)).powi(2)).sum::<f64>() / 1e5
+        };
+        assert!((mean_square(1) - 1.0).abs() < 0.05, "{}", mean_square(1));
+        assert!(mean_square(100) > 50.0);
     }
 
     #[test]

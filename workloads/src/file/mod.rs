@@ -59,8 +59,10 @@ impl LaunchFile {
         let keys = source.keys()?;
         check_names(source, &keys)?;
         let variables = variables(source, &keys, settings)?;
-        let buffers = keys.buffers.iter().map(|named| Buffer::read(source, &variables, named));
-        let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
+        let mut buffers = Vec::new();
+        for named in &keys.buffers {
+            buffers.push(Buffer::read(source, &variables, &buffers, named)?);
+        }
         let names = buffers.iter().map(|buffer| buffer.name.as_str()).zip(0..).collect();
         let read_map = |named| Map::read(source, &variables, &buffers, &names, named);
         let maps: Vec<_> = keys.tensor_maps.iter().map(read_map).collect::<Result<_, _>>()?;

@@ -55,6 +55,7 @@ pub(super) struct BufferKeys {
     pub(super) start: Option<Value>,
     pub(super) step: Option<Value>,
     pub(super) modulo: Option<Value>,
+    pub(super) points_into: Option<Text>,
     pub(super) save: Option<Text>,
     pub(super) expect: Option<Text>,
     pub(super) tolerance: Option<Value>,

@@ -170,7 +170,9 @@ impl<'a> Session<'a> {
             |fill| self.device.allocate(&buffer.name, bytes, fill).map_err(|e| e.to_string());
         let places = match (&buffer.symbol, &buffer.contents) {
             (Some(symbol), _) => self.variables(symbol, bytes)?,
-            (None, Contents::Generated(fill)) if buffer.copied_count() == buffer.count() => {
+            (None, Contents::Generated(fill))
+                if buffer.copied_count() == buffer.count() && buffer.points_into.is_none() =>
+            {
                 let fill = fill.clone();
                 return allocate(exec::Fill::elements(
                     scalar.bytes(),
@@ -181,7 +183,12 @@ impl<'a> Session<'a> {
             (None, _) => vec![allocate(exec::Fill::zero())?],
         };
         for (first, count) in batches(buffer.copied_count()) {
-            let (offset, data) = (first * scalar.bytes() as u64, buffer.initial(first, count)?);
+            let (offset, mut data) = (first * scalar.bytes() as u64, buffer.initial(first, count)?);
+            if let Some(target) = buffer.points_into.map(|position| self.placed[position].address) {
+                for pointer in data.as_chunks_mut().0 {
+                    *pointer = u64::from_le_bytes(*pointer).wrapping_add(target).to_le_bytes();
+                }
+            }
             for &place in &places {
                 self.device.write(place, offset, &data).map_err(|error| error.to_string())?;
             }

@@ -3,7 +3,7 @@
 //! Lines are relative to the pattern's base, and come in the order of their first lane.
 
 use cyclewarp_configs::{CONSTANT_LINE_BYTES, LINE_BYTES, SECTOR_BYTES};
-use cyclewarp_isa::LanePattern;
+use cyclewarp_isa::{Arithmetic, LanePattern};
 
 use crate::memory::sectors::{LineAccess, Sectors};
 
@@ -45,7 +45,7 @@ impl Coverage {
             let sectors = sectors_where(|bytes| bytes != 0);
             let whole = sectors_where(|bytes| bytes == u32::MAX);
             let words = whole_words(covered as u64) | whole_words((covered >> 64) as u64) << 16;
-            LineAccess { line: line as u64, sectors, whole, words, collisions: 1 }
+            LineAccess { whole, words, ..LineAccess::of(line as u64, sectors) }
         })
     }
 }
@@ -83,14 +83,23 @@ pub(crate) fn global(pattern: &LanePattern, bytes: u8) -> impl Iterator<Item = L
     coverage.lines()
 }
 
-/// As [`global`], and counts the lanes that meet on one address, which L2 must serve in turn.
-pub(super) fn atomic(pattern: &LanePattern, bytes: u8) -> impl Iterator<Item = LineAccess> {
+/// As [`global`], and counts the lanes that L2 must serve in turn: those that meet on one address
+/// or, in double precision, all.
+pub(super) fn atomic(
+    pattern: &LanePattern,
+    bytes: u8,
+    arithmetic: Arithmetic,
+) -> impl Iterator<Item = LineAccess> {
     let offsets = pattern.offsets();
     global(pattern, bytes).map(move |access| {
         let in_line = offsets.iter().filter(|offset| offset.div_euclid(LINE) as u64 == access.line);
         let lanes_at =
             in_line.map(|offset| offsets.iter().filter(|&other| other == offset).count());
-        LineAccess { collisions: lanes_at.max().unwrap_or(1) as u8, ..access }
+        let turns = match arithmetic {
+            Arithmetic::Double => lanes_at.count(),
+            _ => lanes_at.max().unwrap_or(1),
+        };
+        LineAccess { turns: turns as u8, arithmetic, ..access }
     })
 }
 

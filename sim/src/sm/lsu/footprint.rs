@@ -1,7 +1,7 @@
 //! What one warp's access asks of the LSU. It depends on no timing, so it can be checked
 //! against a profiler's counts without simulating.
 
-use cyclewarp_isa::{AccessKind, LanePattern, Launch, MemoryAccess, Space};
+use cyclewarp_isa::{Arithmetic, LanePattern, Launch, MemoryAccess, Space};
 use smallvec::SmallVec;
 
 use super::coalescer;
@@ -59,14 +59,18 @@ pub(super) struct Shape {
     pub(super) space: Space,
     pub(super) bytes: u8,
     matrices: Option<u8>,
-    is_atomic: bool,
+    arithmetic: Option<Arithmetic>,
 }
 
 impl Shape {
     #[inline]
     pub(super) fn new(access: MemoryAccess, space: Space) -> Self {
-        let is_atomic = matches!(access.kind, AccessKind::Atomic | AccessKind::Reduction);
-        Self { space, bytes: access.bytes, matrices: access.matrices, is_atomic }
+        Self {
+            space,
+            bytes: access.bytes,
+            matrices: access.matrices,
+            arithmetic: access.arithmetic,
+        }
     }
 }
 
@@ -91,12 +95,14 @@ impl Footprint {
                     pattern,
                     shape.bytes,
                     banks,
-                    shape.is_atomic,
+                    shape.arithmetic.is_some_and(|own| own != Arithmetic::Count),
                 ));
             }
             (Space::Constant, _) => coalescer::constant(pattern).collect(),
             (Space::Local, _) => coalescer::local(pattern, shape.bytes).collect(),
-            _ if shape.is_atomic => coalescer::atomic(pattern, shape.bytes).collect(),
+            _ if let Some(own) = shape.arithmetic => {
+                coalescer::atomic(pattern, shape.bytes, own).collect()
+            }
             _ => coalescer::global(pattern, shape.bytes).collect(),
         };
         let sectors = lines.iter().map(|access: &LineAccess| access.sectors.count()).sum();

@@ -23,10 +23,31 @@ pub(crate) struct ValidateArgs {
     #[arg(long, value_name = "MANIFEST", requires = "corpus")]
     pub(crate) cases: Option<PathBuf>,
     /// Compare with this file, which `cyclewarp measure` wrote
-    #[arg(long, value_name = "FILE", requires = "gpu", conflicts_with = "corpus")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "gpu",
+        group = "of_one_gpu",
+        conflicts_with = "corpus"
+    )]
     pub(crate) measurements: Option<PathBuf>,
-    /// The preset or config file to score against it
-    #[arg(long, value_name = "NAME|FILE", requires = "measurements")]
+    /// Run whole programs, and compare their kernels with the times in this CSV file
+    #[arg(
+        long,
+        value_name = "TABLE",
+        requires = "binaries",
+        group = "of_one_gpu",
+        conflicts_with = "corpus"
+    )]
+    pub(crate) programs: Option<PathBuf>,
+    /// The folder that holds their executables
+    #[arg(long, value_name = "DIR", requires = "programs")]
+    pub(crate) binaries: Option<PathBuf>,
+    /// End a program after it has run this long, besides the time for simulating [default: 600]
+    #[arg(long, value_name = "SECONDS", requires = "programs")]
+    pub(crate) timeout: Option<u64>,
+    /// The preset or config file to score against the measurements or the table [default for a table: an RTX 3080 at its base clocks]
+    #[arg(long, value_name = "NAME|FILE", requires = "of_one_gpu")]
     pub(crate) gpu: Option<String>,
     /// Only these cases: ids, their beginnings up to a slash, or patterns
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
@@ -46,6 +67,15 @@ pub(crate) struct ValidateArgs {
     /// Skip a launch once it takes more warp instructions than this [default: one billion]
     #[arg(long, value_name = "N")]
     pub(crate) limit: Option<u64>,
+    /// Fail if the mean error of all solid cases, or of a generation's, is over this
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with = "export")]
+    pub(crate) max_mean: Option<f64>,
+    /// Fail if the error of a solid case is over this
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with = "export")]
+    pub(crate) max_worst: Option<f64>,
+    /// Fail if the mean signed error is over this, either way
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with = "export")]
+    pub(crate) max_bias: Option<f64>,
     /// Override one value of every case's config; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
     pub(crate) set: Vec<String>,
@@ -77,4 +107,9 @@ pub(crate) struct MeasureArgs {
     /// Only these questions: quantities, such as chase_latency, or patterns
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     pub(crate) only: Vec<String>,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse().ok();
+    number.filter(|own: &f64| *own >= 0.0 && own.is_finite()).ok_or("expected a number such as 7.5")
 }

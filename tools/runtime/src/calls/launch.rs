@@ -144,7 +144,7 @@ impl Api<'_, '_> {
         let mut call = Call::new(&kernel.0, &own.name, grid, block, bytes)?;
         (call.dynamic_shared_bytes, call.cluster, call.stream) =
             (shared as u32, shape.cluster, self.stream(shape.stream)?);
-        call.preferred_carve_out = carve_out;
+        (call.preferred_carve_out, call.host_memory) = (carve_out, self.host_memory());
         Ok(call)
     }
 }

@@ -1,4 +1,4 @@
-//! Allocation and copies. They take no simulated time.
+//! Allocation and copies.
 //!
 //! Managed and pinned memory lies at one address in the program and on the device. The program's
 //! is the true one: it is copied over before each launch, and what changed is copied back.
@@ -95,6 +95,9 @@ impl Api<'_, '_> {
         }
         self.context.allocations.insert(outer.address, outer.bytes);
         self.context.mirrored.insert(outer.address, inner);
+        self.context
+            .pinned
+            .extend((self.link.name != "cudaMallocManaged").then_some(outer.address));
         self.put_word(to, start)
     }
 
@@ -119,6 +122,7 @@ impl Api<'_, '_> {
             let Range { start, end } = pages_of(inner);
             self.link.call_named("munmap", &[start, end - start])?;
             self.context.mirrored.remove(&outer);
+            self.context.pinned.remove(&outer);
             address = outer;
         }
         let was_allocated = self.context.allocations.remove(&address).is_some();
@@ -173,6 +177,7 @@ impl Api<'_, '_> {
             };
             self.write_anywhere((to, target), offset, &data)?;
         }
+        self.take_time(bytes, [to, from]);
         if target.is_some() && source.is_none() {
             self.timing.copy_from_host(to, bytes);
         }
@@ -181,9 +186,30 @@ impl Api<'_, '_> {
 
     pub(super) fn fill(&mut self, to: u64, value: u8, bytes: u64) -> Outcome {
         let target = self.on_device(to, bytes, bytes > 0)?;
+        self.take_time(bytes, [to]);
         pieces(bytes).try_for_each(|(offset, size)| {
             self.write_anywhere((to, target), offset, &vec![value; size as usize])
         })
+    }
+
+    /// A copy or a fill runs at the rate of the link to the host, or else at DRAM's peak (assumed).
+    fn take_time<const SIDES: usize>(&mut self, bytes: u64, addresses: [u64; SIDES]) {
+        let config = self.context.config;
+        let is_hosts = |&address: &u64| match self.mirror_of(address) {
+            Some((outer, _)) => self.context.pinned.contains(&outer),
+            None => self.context.device.span(address, 0).is_none(),
+        };
+        let bytes_per_second = match addresses.iter().filter(|address| is_hosts(address)).count() {
+            0 => config.dram_bytes_per_second() / SIDES as f64,
+            sides if sides < SIDES => 1e6 * f64::from(config.host.megabytes_per_second),
+            _ => f64::INFINITY,
+        };
+        self.context.copy_cycles += bytes as f64 / bytes_per_second * config.clocks.core.hertz();
+    }
+
+    /// The addresses of the pinned buffers.
+    pub(super) fn host_memory(&self) -> Vec<Range<u64>> {
+        self.context.pinned.iter().map(|outer| pages_of(self.context.mirrored[outer])).collect()
     }
 
     fn read_device(&self, buffer: Buffer, offset: u64, size: u64) -> Outcome<Vec<u8>> {

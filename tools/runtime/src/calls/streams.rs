@@ -1,9 +1,11 @@
 //! Streams and events. Work takes effect in the order of the calls, which every stream allows.
-//! They order only the simulated time. An event's time is the end of the launches that it waits for.
+//! They order only the simulated time. An event's time is the end of the launches that it waits for,
+//! and that of all copies before it.
 
 use cyclewarp_isa::{DEFAULT_STREAM, Mark};
 
 use super::Api;
+use crate::context::Event;
 use crate::status::{INVALID_HANDLE, Outcome, require};
 
 /// The null stream, `cudaStreamLegacy` and `cudaStreamPerThread`.
@@ -82,12 +84,12 @@ impl Api<'_, '_> {
 
     pub(super) fn make_stream_wait(&mut self, handle: u64, event: u64) -> Outcome {
         let (stream, event) = (self.stream(handle)?, self.recorded(event)?);
-        self.timing.streams.wait(stream, event.unwrap_or_default());
+        self.timing.streams.wait(stream, event.unwrap_or_default().launches);
         Ok(())
     }
 
     pub(super) fn synchronise_event(&mut self, event: u64) -> Outcome {
-        self.wait_for(self.recorded(event)?.unwrap_or_default())
+        self.wait_for(self.recorded(event)?.unwrap_or_default().launches)
     }
 
     pub(super) fn call_back(&mut self, stream: u64, function: u64, arguments: &[u64]) -> Outcome {
@@ -103,21 +105,24 @@ impl Api<'_, '_> {
     }
 
     pub(super) fn record(&mut self, event: u64, stream: u64) -> Outcome {
-        let work = self.enqueue(stream)?;
-        *self.context.events.get_mut(&event).ok_or(INVALID_HANDLE)? = Some(work);
+        let now = Event { launches: self.enqueue(stream)?, copy_cycles: self.context.copy_cycles };
+        *self.context.events.get_mut(&event).ok_or(INVALID_HANDLE)? = Some(now);
         Ok(())
     }
 
-    fn recorded(&self, event: u64) -> Outcome<Option<Mark>> {
+    fn recorded(&self, event: u64) -> Outcome<Option<Event>> {
         Ok(*self.context.events.get(&event).ok_or(INVALID_HANDLE)?)
     }
 
     pub(super) fn elapsed(&mut self, to: u64, start: u64, end: u64) -> Outcome {
         let (start, end) = self.recorded(start)?.zip(self.recorded(end)?).ok_or(INVALID_HANDLE)?;
         self.synchronise_device()?;
-        let [start, end] = [start, end].map(|event| self.timing.end_of(event));
-        let milliseconds =
-            1e3 * (end as f64 - start as f64) / self.context.config.clocks.core.hertz();
+        if start.copy_cycles != end.copy_cycles && !self.context.streams.is_empty() {
+            self.timing.warn("the time between events counts each copy in full, though on a GPU it may overlap other streams".into());
+        }
+        let [start, end] =
+            [start, end].map(|event| self.timing.end_of(event.launches) as f64 + event.copy_cycles);
+        let milliseconds = 1e3 * (end - start) / self.context.config.clocks.core.hertz();
         self.put(to, &(milliseconds as f32).to_ne_bytes())
     }
 

@@ -1,8 +1,6 @@
 //! The measuring kit's side of the points: what it can be asked, and the file of its answers.
 
-mod number;
 mod read;
-mod table;
 
 pub use read::read;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::number::{DecimalMark, Readings};
-use super::table::{NoHeader, Row, Table};
+use cyclewarp_files::spreadsheet::{DecimalMark, NoHeader, Readings, Row, Table};
+
 use super::{COLUMNS, ORIGINS, Task, tasks, without_card};
 use crate::{Basis, Point};
 

@@ -69,7 +69,7 @@ pub(super) fn of_l2(question: &Question, bench: &mut Bench) -> Measured {
         |passes| bench.run(kernel, Shape::of(blocks, 1024), &[data, footprint / PIECE, passes]);
     launch(2)?;
     let passes = (96 * MIB / per_pass).min(blocks).max(1);
-    let cycles = launch(passes)?.cycles() - f64::from(bench.config().launch.overhead.0);
+    let cycles = launch(passes)?.cycles() - f64::from(bench.config().launch.overhead_in_mode().0);
     Ok(if is_per_sm {
         (passes * per_pass / blocks) as f64 / cycles
     } else {

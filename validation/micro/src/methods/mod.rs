@@ -35,7 +35,7 @@ pub(crate) fn measure(question: &Question, bench: &mut Bench) -> Measured {
 
         "stream_bandwidth" => stream::against_occupancy,
         "roofline_flops" => stream::roofline,
-        "back_to_back_bandwidth" => stream::back_to_back,
+        "back_to_back_bandwidth" | "stream_back_to_back_bandwidth" => stream::back_to_back,
         "event_pair_empty" | "event_pair_empty_kernel" | "gap_between_kernels" => {
             return Err(Unreproducible(
                 "it times the driver's events and queues, which are not modelled",

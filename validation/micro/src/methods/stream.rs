@@ -58,12 +58,12 @@ pub(super) fn roofline(question: &Question, bench: &mut Bench) -> Measured {
     Ok(bench.rate((2 + 2 * fmas) * 2 * THREADS * blocks, cycles))
 }
 
-/// Launches that follow each other, and swap their two arrays.
+/// Launches that follow each other, in a graph or in a stream, and swap their two arrays.
 pub(super) fn back_to_back(question: &Question, bench: &mut Bench) -> Measured {
     let (elements, threads, config) =
         (question.count("elements"), question.count("block"), bench.config());
     let blocks = elements / threads + 1;
-    let (overhead, l2) = (f64::from(config.launch.overhead.0), config.l2.size.0);
+    let (overhead, l2) = (f64::from(config.launch.overhead_in_mode().0), config.l2.size.0);
     let wave =
         bench.sms() * u64::from(config.sm.blocks).min(u64::from(config.sm.warps) * 32 / threads);
     let [a, b] = [bench.zeros(8 * elements)?, bench.zeros(8 * elements)?];
@@ -83,5 +83,7 @@ pub(super) fn back_to_back(question: &Question, bench: &mut Bench) -> Measured {
         launch(bench, blocks, [b, a])?;
         launch(bench, blocks, [a, b])?.cycles()
     };
-    Ok(bench.rate(16 * elements, cycles))
+    let is_stream = question.quantity.starts_with("stream_");
+    let gap = if is_stream { bench.config().gap_between_launches().0 } else { 0 };
+    Ok(bench.rate(16 * elements, cycles + f64::from(gap)))
 }

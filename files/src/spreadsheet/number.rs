@@ -8,25 +8,30 @@ const ARABIC_DECIMAL_MARK: char = '\u{66b}';
 
 /// What stands between a number's whole part and its fraction. The other one groups digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum DecimalMark {
+pub enum DecimalMark {
+    /// As in `1,234.5`.
     Point,
+    /// As in `1.234,5`.
     Comma,
 }
 
 /// What a cell is under each decimal mark; None where it is no number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Readings {
-    pub(super) with_point: Option<f64>,
-    pub(super) with_comma: Option<f64>,
+pub struct Readings {
+    /// If the point is the decimal mark.
+    pub with_point: Option<f64>,
+    /// If the comma is.
+    pub with_comma: Option<f64>,
 }
 
 impl Readings {
-    pub(super) fn of(cell: &str) -> Self {
+    /// Of a cell without padding.
+    pub fn of(cell: &str) -> Self {
         Self { with_point: parse(cell, '.', ','), with_comma: parse(cell, ',', '.') }
     }
 
     /// Keeps the readings that its column allows.
-    pub(super) fn filter(self, is_allowed: impl Fn(&f64) -> bool) -> Self {
+    pub fn filter(self, is_allowed: impl Fn(&f64) -> bool) -> Self {
         Self {
             with_point: self.with_point.filter(&is_allowed),
             with_comma: self.with_comma.filter(&is_allowed),
@@ -34,7 +39,7 @@ impl Readings {
     }
 
     /// The table's decimal mark, if this cell is a number under only one.
-    pub(super) fn shown_mark(self) -> Option<DecimalMark> {
+    pub fn shown_mark(self) -> Option<DecimalMark> {
         match (self.with_point, self.with_comma) {
             (Some(_), None) => Some(DecimalMark::Point),
             (None, Some(_)) => Some(DecimalMark::Comma),
@@ -43,7 +48,7 @@ impl Readings {
     }
 
     /// None if it is no number, or if it needs the table's mark and that is unknown.
-    pub(super) fn value(self, table_mark: Option<DecimalMark>) -> Option<f64> {
+    pub fn value(self, table_mark: Option<DecimalMark>) -> Option<f64> {
         match self.shown_mark().or(table_mark) {
             Some(DecimalMark::Point) => self.with_point,
             Some(DecimalMark::Comma) => self.with_comma,

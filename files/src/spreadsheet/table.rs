@@ -6,33 +6,37 @@ use csv::{ReaderBuilder, StringRecord};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// The wanted columns of a file.
-pub(super) struct Table<const COLUMNS: usize> {
-    pub(super) separator: u8,
+pub struct Table<const COLUMNS: usize> {
+    /// What stands between its cells.
+    pub separator: u8,
     /// From 1.
-    pub(super) header_line: usize,
-    pub(super) rows: Vec<Row<COLUMNS>>,
+    pub header_line: usize,
+    /// Those that have text and are no comment.
+    pub rows: Vec<Row<COLUMNS>>,
 }
 
-pub(super) struct Row<const COLUMNS: usize> {
+/// The wanted cells of one record.
+pub struct Row<const COLUMNS: usize> {
     /// From 1.
-    pub(super) line: usize,
+    pub line: usize,
     /// In the order in which the columns were asked for.
-    pub(super) cells: [String; COLUMNS],
+    pub cells: [String; COLUMNS],
     /// Whether it has text beyond the header's last cell.
-    pub(super) is_too_long: bool,
+    pub is_too_long: bool,
 }
 
 /// No line has all the wanted names.
-pub(super) struct NoHeader<'a> {
+pub struct NoHeader<'a> {
     /// The line that has the most of them, from 1.
-    pub(super) line: usize,
-    pub(super) missing: Vec<&'a str>,
+    pub line: usize,
+    /// The names that it lacks.
+    pub missing: Vec<&'a str>,
 }
 
 impl<const COLUMNS: usize> Table<COLUMNS> {
     /// The header is the first line that has all these names, and it shows the separator. So a
     /// `sep=;` line is just another title.
-    pub(super) fn find<'a>(text: &str, names: [&'a str; COLUMNS]) -> Result<Self, NoHeader<'a>> {
+    pub fn find<'a>(text: &str, names: [&'a str; COLUMNS]) -> Result<Self, NoHeader<'a>> {
         let keys = names.map(key);
         let mut nearest = NoHeader { line: 1, missing: names.into() };
         let mut rest = text;
@@ -107,7 +111,10 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
 /// A spreadsheet that expects semicolons pads the lines of a file that has commas with them. Quotes
 /// are left on a cell that has a blank before them.
 fn unpadded(cell: &str) -> &str {
-    cell.trim_matches(|c: char| c.is_whitespace() || c == ';' || c == '"')
+    let is_padding = |c: char| c.is_whitespace() || c == ';';
+    let cell = cell.trim_matches(is_padding);
+    let quoted = cell.strip_prefix('"').and_then(|own| own.strip_suffix('"'));
+    quoted.filter(|own| !own.contains('"')).unwrap_or(cell).trim_matches(is_padding)
 }
 
 /// `Clock (MHz)` names the same column as `clock_mhz`.
