@@ -90,7 +90,7 @@ pub(crate) fn idle_setting(key: &str, config: &GpuConfig) -> Option<IdleSetting>
         (&["sm.memory.async_copy_"], !sm.memory.async_copies, "`sm.memory.async_copies` is false"),
         (&["sm.queues.shared_fp64."], !shares_fp64, "no class in `sm.ops` runs on `shared-fp64`"),
         (
-            &["sm.prefetch.lines"],
+            &["sm.prefetch.lines", "sm.prefetch.streams"],
             sm.prefetch.policy == "next-line",
             "`next-line` uses no stream buffer",
         ),

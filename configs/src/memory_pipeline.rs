@@ -14,6 +14,9 @@ section! {
         /// The SM's memory unit takes one instruction, from any sub-core, in this many cycles.
         #[schemars(range(min = 1, max = 1000))]
         pub grant_interval: Cycles,
+        /// The same for one with no active lane.
+        #[schemars(range(min = 1, max = 1000))]
+        pub empty_interval: Cycles,
         /// Entries in the pending request table: instructions in the memory unit at once.
         #[schemars(range(min = 1, max = 4096))]
         pub requests: u32,

@@ -105,6 +105,8 @@ section! {
         pub partitions: u32,
         /// Whether a partition's copies also serve coherent loads, such as `ld.global.cg`.
         pub coherent_copies: bool,
+        /// A write to a far partition also leaves a copy in the near one.
+        pub copies_writes: bool,
         /// Lines per set.
         #[schemars(range(min = 1, max = 1024))]
         pub ways: u32,

@@ -95,6 +95,12 @@ section! {
         /// From the issue of a taken branch to the fetch of its target, which can issue two cycles later.
         #[schemars(range(min = 1, max = 1000))]
         pub redirect: Cycles,
+        /// How long a warp waits after a `BSYNC`, besides its stall count.
+        #[schemars(range(max = 1000))]
+        pub reconvergence: Cycles,
+        /// The same after a branch to an address in a register, such as `RET`.
+        #[schemars(range(max = 1000))]
+        pub indirect: Cycles,
     }
 }
 
@@ -117,9 +123,12 @@ section! {
     pub struct PrefetchConfig {
         /// Which lines of code a sub-core requests early.
         pub policy: String,
-        /// Lines by which the stream buffer runs ahead; 0 switches the buffer off.
+        /// Lines by which a stream buffer runs ahead; 0 switches the buffers off.
         #[schemars(range(max = 256))]
         pub lines: u32,
+        /// Stream buffers of each sub-core. A miss restarts the least recently used.
+        #[schemars(range(min = 1, max = 64))]
+        pub streams: u32,
     }
 }
 
@@ -132,7 +141,7 @@ section! {
         /// Lines per set.
         #[schemars(range(min = 1, max = 1024))]
         pub ways: u32,
-        /// From a miss in an L0 cache to its fill, when this cache hits.
+        /// From a miss in an L0 instruction cache to its fill, when this cache hits.
         #[schemars(range(min = 2, max = 100_000))]
         pub latency: Cycles,
         /// Every access hits.
@@ -149,6 +158,9 @@ section! {
         /// Lines per set of the cache for operands.
         #[schemars(range(min = 1, max = 1024))]
         pub fixed_ways: u32,
+        /// From a miss in either to its fill, when `sm.l1i` hits. Code and constants from L2 take as long on top.
+        #[schemars(range(min = 2, max = 100_000))]
+        pub miss_latency: Cycles,
         /// Cycles without any issue after the greedy warp has missed a constant operand.
         #[schemars(range(max = 1000))]
         pub miss_hold: Cycles,

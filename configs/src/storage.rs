@@ -28,7 +28,7 @@ impl GpuConfig {
             "none" => 0,
             _ => u64::from(sm.register_cache.entries * sm.register_file.banks),
         };
-        let stream_buffer = u64::from(sm.prefetch.lines) * LINE_BYTES;
+        let stream_buffer = u64::from(sm.prefetch.streams * sm.prefetch.lines) * LINE_BYTES;
         let sub_core = 8 * (sm.l0i.size.0 + stream_buffer + sm.constant.fixed_size.0)
             + cached_registers * WARP_REGISTER_BITS;
         let carve_out = self.l1.largest_carve_out();

@@ -64,9 +64,11 @@ fn front_end(importer: &mut Importer<'_>) -> Result<(), ConfigError> {
 
     // A miss takes the two ways, and one cycle in the L1 cache.
     let ways = [importer.count("latency_L0_to_L1")?, importer.count("latency_L1_to_L0")?];
-    let usual = u64::from(importer.base.sm.l1i.latency.0) / 2;
+    let usual = u64::from(importer.base.sm.constant.miss_latency.0) / 2;
     let latency = ways.iter().map(|way| way.unwrap_or(usual)).sum::<u64>() + 1;
-    importer.set("sm.l1i.latency", (ways != [None; 2]).then_some(latency), "latency_L0_to_L1");
+    for key in ["sm.l1i.latency", "sm.constant.miss_latency"] {
+        importer.set(key, (ways != [None; 2]).then_some(latency), "latency_L0_to_L1");
+    }
 
     cache(importer, "gpgpu_cache:il0", "sm.l0i.", LINE_BYTES)?;
     cache(importer, "gpgpu_subcore_const_cache:l0", "sm.constant.fixed_", CONSTANT_LINE_BYTES)?;

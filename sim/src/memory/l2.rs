@@ -83,6 +83,7 @@ pub(super) struct Slice<'a> {
     burst_sectors: u32,
     clean_at: usize,
     has_coherent_copies: bool,
+    copies_writes: bool,
 }
 
 impl<'a> Slice<'a> {
@@ -114,6 +115,7 @@ impl<'a> Slice<'a> {
             latency: cycles(l2.latency.0),
             burst_sectors: (dram.burst.0 / SECTOR_BYTES) as u32,
             has_coherent_copies: l2.coherent_copies,
+            copies_writes: l2.copies_writes && !l2.perfect,
             clean_at: l2.write_back_age(),
         }
     }
@@ -217,6 +219,9 @@ impl<'a> Slice<'a> {
         let Request { line, sectors, whole, kind, .. } = request;
         let is_home = self.map.home_of(line) == self.partition;
         if !is_home && !self.may_use_copy(&request) {
+            if self.copies_writes && kind == RequestKind::Write {
+                self.fill(line, whole, Sectors::NONE, request.cause(), stats, outbox);
+            }
             outbox.push((
                 self.occupy(&request).0,
                 Outgoing::Peer(Crossing { request, is_reply: false }),

@@ -120,6 +120,9 @@ impl L2Tags<'_> {
         if near != home && may_use_copy && lacking_in(near, sectors, Sectors::NONE).is_empty() {
             return;
         }
+        if near != home && how == Touch::Write && config.copies_writes {
+            lacking_in(near, whole, Sectors::NONE);
+        }
         let lacking = match how {
             Touch::Read | Touch::CoherentRead => lacking_in(home, sectors, Sectors::NONE),
             Touch::Write => lacking_in(home, whole, sectors),

@@ -33,6 +33,8 @@ pub(crate) enum Effect {
     Fence(FenceScope),
     /// With its nanoseconds, if the instruction gives them.
     Sleep(u32),
+    /// A branch whose outcome takes this long after its stall count.
+    Resolve(Cycles),
     Access(MemoryAccess),
     CloseCopyGroup,
     InvalidateL1,
@@ -174,12 +176,16 @@ impl Op {
         (u64::from_le_bytes(self.bank_reads) - saved.sum::<u64>()).to_le_bytes()
     }
 
-    /// Whether it is a barrier, a fence, a sleep or a wait that acts as it issues.
+    /// Whether it is a barrier, a fence, a sleep, a slow branch or a wait that acts as it issues.
     #[inline]
     pub(crate) fn may_hold(&self) -> bool {
         matches!(
             self.effect,
-            Effect::Barrier { .. } | Effect::Fence(_) | Effect::Sleep(_) | Effect::AtIssue(_)
+            Effect::Barrier { .. }
+                | Effect::Fence(_)
+                | Effect::Sleep(_)
+                | Effect::Resolve(_)
+                | Effect::AtIssue(_)
         )
     }
 }
@@ -205,6 +211,8 @@ fn effect(instruction: &Instruction, sm: &SmConfig) -> Effect {
         (Opcode::NANOSLEEP, _) if !instruction.has("SYNCS") => Effect::Sleep(
             instruction.operands.first().and_then(Operand::integer).unwrap_or(0) as u32,
         ),
+        (Opcode::BSYNC, _) => Effect::Resolve(sm.fetch.reconvergence),
+        (Opcode::RET | Opcode::BRX | Opcode::JMX, _) => Effect::Resolve(sm.fetch.indirect),
         (Opcode::LDGDEPBAR, _) => Effect::CloseCopyGroup,
         (Opcode::CCTL, _) if instruction.has("IVALL") => Effect::InvalidateL1,
         _ => (AtIssue::of(instruction, sm).map(Effect::AtIssue))

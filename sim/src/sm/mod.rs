@@ -447,7 +447,8 @@ fn start_in_unit<P: Probe>(
             // An access without an active lane has no addresses or data to hand over.
             let is_empty =
                 matches!(granted.work, Work::Wavefronts(0) | Work::Lines { count: 0, .. });
-            if is_empty { Cycles(1) } else { cx.plan.config.sm.memory.grant_interval }
+            let memory = &cx.plan.config.sm.memory;
+            if is_empty { memory.empty_interval } else { memory.grant_interval }
         }
     }
 }

@@ -95,6 +95,7 @@ impl SharedUnits {
                 Some((Stall::Membar, self.fences.start(now, scope, &cx.plan.config.sm.fence)))
             }
             Effect::Sleep(stated) => Some((Stall::Sleeping, wakes_at(now, warp, stated, cx.plan))),
+            Effect::Resolve(time) => Some((Stall::BranchResolving, now + op.distance + time)),
             Effect::AtIssue(what) => self.hopper.act_at_issue(now, warp, what, &self.blocks, cx),
             _ => return,
         };

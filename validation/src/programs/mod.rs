@@ -25,9 +25,17 @@ use table::{MeasuredKernel, MeasuredProgram};
 
 const LONGEST_FILE_MIB: u64 = 16;
 const TICK: Duration = Duration::from_millis(50);
-/// The card of gpuFLOPBench's measurements of HeCBench, at the profiler's base clocks.
-const USUAL_CARD: (&str, [&str; 3]) =
-    ("rtx-3080", ["clocks.core=1440MHz", "clocks.l2=1354MHz", "clocks.dram=9501MHz"]);
+/// The card of gpuFLOPBench's measurements of HeCBench, at the profiler's base clocks. On such cards
+/// the profiler's duration is 180 ns longer than its elapsed cycles (measured: profiles with locked clocks).
+const USUAL_CARD: (&str, [&str; 4]) = (
+    "rtx-3080",
+    [
+        "clocks.core=1440MHz",
+        "clocks.l2=1354MHz",
+        "clocks.dram=9501MHz",
+        "launch.overhead=1960",
+    ],
+);
 /// A shorter launch is mostly overhead.
 const SHORTEST_SOLID_NS: f64 = 10_000.0;
 

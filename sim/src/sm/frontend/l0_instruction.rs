@@ -1,9 +1,10 @@
-//! A sub-core's L0 instruction cache, with its prefetcher and its stream buffer.
+//! A sub-core's L0 instruction cache, with its prefetcher and its stream buffers.
 
 use cyclewarp_policy::instruction_prefetcher::{FetchEvent, InstructionPrefetcher, Prefetches};
 
 use super::l1_instruction::L1Instruction;
-use super::stream_buffer::{Head, StreamBuffer};
+use super::stream_buffer::Head;
+use super::stream_buffers::StreamBuffers;
 use crate::memory::cache::tags::Tags;
 use crate::memory::sectors::LINE_MASK;
 use crate::plan::Plan;
@@ -19,7 +20,7 @@ pub(crate) struct L0Instruction {
     tags: Option<Tags>,
     /// The lines that are on their way into the cache.
     misses: Vec<u64>,
-    stream: StreamBuffer,
+    streams: StreamBuffers,
     prefetcher: Box<dyn InstructionPrefetcher>,
     shows_all_fetches: bool,
     prefetches: Prefetches,
@@ -41,7 +42,7 @@ impl L0Instruction {
             shows_all_fetches: !prefetcher.needs_only_misses() && tags.is_some(),
             tags,
             misses: Vec::new(),
-            stream: StreamBuffer::new(plan.config.sm.prefetch.lines),
+            streams: StreamBuffers::new(&plan.config.sm.prefetch),
             prefetcher,
             prefetches: Prefetches::default(),
             unused: Vec::new(),
@@ -64,7 +65,7 @@ impl L0Instruction {
             self.unused.remove(position);
             stats.add(Counter::UsefulPrefetches, tags.holds(line) || self.misses.contains(&line));
         }
-        let hits = match self.stream.ask_for(line, stats) {
+        let hits = match self.streams.ask_for(line, stats) {
             Head::Taken => {
                 tags.insert(line);
                 self.note_wanted();
@@ -97,13 +98,13 @@ impl L0Instruction {
         self.launch = launch;
         self.prefetcher.observe(event, &mut self.prefetches, &mut stats.of_policies);
         if let Some(first) = self.prefetches.take_stream() {
-            self.stream.restart_at(first & LINE_MASK);
+            self.streams.restart_at(first & LINE_MASK);
         }
         self.note_wanted();
     }
 
     fn note_wanted(&mut self) {
-        self.wants_prefetch = self.stream.wanted().is_some() || self.prefetches.has_lines();
+        self.wants_prefetch = self.streams.wanting().is_some() || self.prefetches.has_lines();
     }
 
     fn request(&mut self, line: u64, launch: LaunchId, l1i: &mut L1Instruction) {
@@ -123,11 +124,14 @@ impl L0Instruction {
     #[inline(never)]
     pub(crate) fn prefetch<P: Probe>(&mut self, l1i: &mut L1Instruction, cx: &mut Context<'_, P>) {
         let has_room = l1i.has_room_for(self.sub_core);
-        if let Some(line) = self.stream.wanted() {
-            if self.has_or_awaits(line) {
-                self.stream.stop();
+        let has_or_awaits = |line| {
+            self.misses.contains(&line) || self.tags.as_ref().is_some_and(|tags| tags.holds(line))
+        };
+        if let Some((line, buffer)) = self.streams.wanting() {
+            if has_or_awaits(line) {
+                buffer.stop();
             } else if has_room {
-                let stream = Some(self.stream.requested());
+                let stream = Some(buffer.requested());
                 l1i.request(
                     L0Request::Instructions { sub_core: self.sub_core, line, stream },
                     self.launch,
@@ -136,7 +140,7 @@ impl L0Instruction {
             }
         } else if has_room
             && let Some(line) = self.prefetches.take_line().map(|line| line & LINE_MASK)
-            && !self.has_or_awaits(line)
+            && !has_or_awaits(line)
         {
             self.request(line, self.launch, l1i);
             self.unused.truncate(Self::MOST_UNUSED - 1);
@@ -146,14 +150,10 @@ impl L0Instruction {
         self.note_wanted();
     }
 
-    fn has_or_awaits(&self, line: u64) -> bool {
-        self.misses.contains(&line) || self.tags.as_ref().is_some_and(|tags| tags.holds(line))
-    }
-
     /// A line has come. Returns whether it entered the cache; a line of the stream does so only if a
     /// fetch waits for it.
     pub(crate) fn fill(&mut self, line: u64, stream: Option<Generation>) -> bool {
-        let enters = stream.is_none_or(|generation| self.stream.arrived(line, generation));
+        let enters = stream.is_none_or(|generation| self.streams.arrived(line, generation));
         if stream.is_none() {
             self.misses.retain(|&missing| missing != line);
         }

@@ -1,7 +1,7 @@
 //! The L1 instruction and constant cache, and the one link over which all L0 caches reach it.
 //!
 //! The link takes one request per cycle, from the sub-cores and the LSU in turn. A miss goes to L2
-//! like a load.
+//! like a load. Code that hits comes back much sooner than a constant does.
 
 use std::collections::VecDeque;
 
@@ -33,6 +33,8 @@ pub(crate) struct L1Instruction {
     /// A miss has no network credit; the next reply brings one.
     is_blocked: bool,
     /// From the link taking a request, in the cycle after the L0 miss, to the fill.
+    code_latency: Cycles,
+    /// The same for a constant, and from L2's reply to the fill.
     latency: Cycles,
 }
 
@@ -45,7 +47,8 @@ impl L1Instruction {
             waiting: 0,
             next_queue: 0,
             is_blocked: false,
-            latency: Cycles(config.l1i.latency.0 - 1),
+            code_latency: Cycles(config.l1i.latency.0 - 1),
+            latency: Cycles(config.constant.miss_latency.0 - 1),
         }
     }
 
@@ -80,10 +83,10 @@ impl L1Instruction {
             self.next_queue = (self.next_queue + 1) % self.queues.len();
         }
         let (request, launch) = self.queues[self.next_queue][0];
-        let line = match request {
-            L0Request::Instructions { line, .. } => line,
+        let (line, latency) = match request {
+            L0Request::Instructions { line, .. } => (line, self.code_latency),
             L0Request::FixedConstants { line, .. } | L0Request::VariableConstants { line } => {
-                line.device_line()
+                (line.device_line(), self.latency)
             }
         };
         let hits = self.tags.as_mut().is_none_or(|tags| tags.touch(line));
@@ -99,7 +102,7 @@ impl L1Instruction {
             cx.stats(launch).count(Counter::L1InstructionMisses);
         }
         if hits {
-            cx.events.schedule(now, now + self.latency, Event::Fill(request));
+            cx.events.schedule(now, now + latency, Event::Fill(request));
         } else {
             self.mshrs.wait(line, request, Sectors::ALL, Sectors::ALL);
         }

@@ -6,3 +6,4 @@ pub(crate) mod fetch;
 pub(crate) mod l0_instruction;
 pub(crate) mod l1_instruction;
 pub(crate) mod stream_buffer;
+mod stream_buffers;

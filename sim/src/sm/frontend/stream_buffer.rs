@@ -1,6 +1,6 @@
 //! A stream buffer: a FIFO of consecutive lines of code that were requested early (Jouppi, 1990).
 //!
-//! One of eight lines gave the paper's lowest error (table 5). Fetches are compared with the head only.
+//! Eight lines gave the paper's lowest error (table 5). Fetches are compared with the head only.
 
 use std::collections::VecDeque;
 
@@ -39,12 +39,18 @@ impl StreamBuffer {
     }
 
     #[inline]
-    pub(super) fn ask_for(&mut self, line: u64, stats: &mut Stats) -> Head {
-        let Some(&has_arrived) = self.arrived.front().filter(|_| line == self.head) else {
-            return Head::Other;
-        };
+    pub(super) fn has_head(&self, line: u64) -> bool {
+        line == self.head && !self.arrived.is_empty()
+    }
+
+    pub(super) fn is_awaited(&self) -> bool {
+        self.is_head_awaited
+    }
+
+    /// A fetch wants the head.
+    pub(super) fn take_head(&mut self, stats: &mut Stats) -> Head {
         stats.add(Counter::UsefulPrefetches, !self.is_head_awaited);
-        if has_arrived {
+        if self.arrived[0] {
             self.pop();
             return Head::Taken;
         }
@@ -52,15 +58,10 @@ impl StreamBuffer {
         Head::Awaited
     }
 
-    /// Starts a new stream, unless a fetch is waiting for the old one.
-    pub(super) fn restart_at(&mut self, first: u64) {
-        let is_on_course = !self.arrived.is_empty() && self.head == first;
-        if !is_on_course && !self.is_head_awaited {
-            self.arrived.clear();
-            self.head = first;
-            self.is_running = true;
-            self.generation.0 = self.generation.0.wrapping_add(1);
-        }
+    /// Drops the old stream, whose replies the new generation tells apart.
+    pub(super) fn restart_at(&mut self, first: u64, generation: Generation) {
+        self.arrived.clear();
+        (self.head, self.is_running, self.generation) = (first, true, generation);
     }
 
     /// The next line to request, if there is room for it.

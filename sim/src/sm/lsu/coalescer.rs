@@ -114,7 +114,16 @@ pub(super) fn local(pattern: &LanePattern, bytes: u8) -> impl Iterator<Item = Li
     coverage.lines()
 }
 
-/// `LDC` makes one access for each distinct constant line (the paper's simulator).
+/// The constant cache serves one address at a time (CUDA Programming Guide), and each further one
+/// in two cycles (measured: profiles, `idc__request_cycles_active`).
+pub(super) fn constant_wavefronts(pattern: &LanePattern) -> u16 {
+    let offsets = pattern.offsets();
+    let is_repeat = |&lane: &usize| offsets[..lane].contains(&offsets[lane]);
+    let addresses = offsets.len() - (0..offsets.len()).filter(is_repeat).count();
+    (2 * addresses as u16).saturating_sub(1)
+}
+
+/// The constant lines of an `LDC`.
 pub(super) fn constant(pattern: &LanePattern) -> impl Iterator<Item = LineAccess> {
     let mut coverage = Coverage::default();
     pattern

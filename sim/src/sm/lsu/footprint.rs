@@ -108,6 +108,9 @@ impl Footprint {
         let sectors = lines.iter().map(|access: &LineAccess| access.sectors.count()).sum();
         let wavefronts = match shape.space {
             Space::Global => shared_banks::l1_wavefronts(pattern, shape.bytes, banks),
+            Space::Constant => {
+                Wavefronts { total: coalescer::constant_wavefronts(pattern), conflicts: 0 }
+            }
             _ => Wavefronts { total: lines.len() as u16, conflicts: 0 },
         };
         Self { wavefronts, sectors, lines }
