@@ -88,7 +88,11 @@ pub(crate) fn idle_setting(key: &str, config: &GpuConfig) -> Option<IdleSetting>
         ),
         (&["sm.l1i.size", "sm.l1i.ways"], sm.l1i.perfect, "`sm.l1i.perfect` is true"),
         (&["sm.memory.async_copy_"], !sm.memory.async_copies, "`sm.memory.async_copies` is false"),
-        (&["sm.queues.shared_fp64."], !shares_fp64, "no class in `sm.ops` runs on `shared-fp64`"),
+        (
+            &["sm.queues.shared_fp64.", "sm.fp64_switch"],
+            !shares_fp64,
+            "no class in `sm.ops` runs on `shared-fp64`",
+        ),
         (
             &["sm.prefetch.lines", "sm.prefetch.streams"],
             sm.prefetch.policy == "next-line",

@@ -34,6 +34,9 @@ section! {
         pub fetch: FetchConfig,
         /// Each sub-core's instruction cache.
         pub l0i: L0InstructionConfig,
+        /// Added to the interval of the shared FP64 unit when an instruction's opcode differs from the last.
+        #[schemars(range(max = 1000))]
+        pub fp64_switch: Cycles,
         /// The prefetcher beside each L0 instruction cache.
         pub prefetch: PrefetchConfig,
         /// The instruction and constant cache that the sub-cores share.

@@ -80,7 +80,8 @@ fn the_papers_own_values_are_those_of_our_preset() {
     )
     .sm;
     assert_eq!(sm.issue.policy, "cggty");
-    assert_eq!(sm, Resolved::load("rtx-a6000", &[""; 0]).unwrap().config().sm);
+    // The paper takes a constant's latency for code too.
+    assert_eq!(sm, Resolved::load("rtx-a6000", &["sm.l1i.latency=79"]).unwrap().config().sm);
 }
 
 #[test]

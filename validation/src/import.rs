@@ -1,6 +1,5 @@
 //! Makes a config for the card that a report was recorded on.
 
-use std::fmt::Display;
 use std::path::Path;
 
 use cyclewarp_configs::{Bytes, GpuConfig, Resolved, default_preset, preset_names};
@@ -8,6 +7,7 @@ use cyclewarp_isa::Arch;
 use cyclewarp_traces::nsight::{Device, ProfiledLaunch, Report, Setup};
 
 use crate::ValidationError;
+use crate::config_lines::Lines;
 
 const ATTRIBUTE: &str = "published: device attributes";
 const COUNTED: &str = "measured: unit counters";
@@ -171,31 +171,6 @@ fn nearest_preset(device: &Device) -> Result<Resolved, String> {
     let arch = default.config().architecture;
     let kin = preset_names().map(load).filter(|preset| preset.config().architecture == arch);
     Ok(kin.min_by(|a, b| distance(a.config()).total_cmp(&distance(b.config()))).unwrap_or(default))
-}
-
-/// Settings with their sources. The first value that a key gets stands.
-#[derive(Default)]
-struct Lines(indexmap::IndexMap<&'static str, (String, String)>);
-
-impl Lines {
-    fn set(&mut self, key: &'static str, value: Option<impl Display>, source: &str) {
-        if let Some(value) = value {
-            self.0.entry(key).or_insert_with(|| (format!("{key} = {value}"), source.into()));
-        }
-    }
-
-    fn clock(&mut self, key: &'static str, mhz: Option<f64>, source: &str) {
-        self.set(key, mhz.map(|mhz| format!("\"{mhz:.0}MHz\"")), source);
-    }
-}
-
-impl Display for Lines {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let width = self.0.values().map(|(setting, _)| setting.len()).max().unwrap_or(0);
-        self.0
-            .values()
-            .try_for_each(|(setting, source)| writeln!(f, "{setting:width$}  # {source}"))
-    }
 }
 
 #[cfg(test)]

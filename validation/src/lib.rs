@@ -6,12 +6,14 @@
 
 mod baseline;
 mod carve_out;
+mod config_lines;
 mod corpus;
 mod counts;
 mod download;
 mod error;
 mod evidence;
 mod export;
+mod fit;
 mod import;
 mod launch_file;
 mod limits;
@@ -32,6 +34,7 @@ pub use download::download;
 pub use error::ValidationError;
 pub use evidence::{Compared, Evidence};
 pub use export::{Exported, export, export_paths};
+pub use fit::{Fitted, fit_config};
 pub use import::import_config;
 pub use limits::Limits;
 pub use manifest::Manifest;

@@ -14,7 +14,7 @@ const LONGEST_FILE_MIB: u64 = 16;
 /// Figures to compare with.
 #[derive(Clone, Debug)]
 pub struct Microbenchmarks {
-    points: Vec<Point>,
+    pub(crate) points: Vec<Point>,
     /// Otherwise each runs on the preset of its card.
     gpu: Option<String>,
 }

@@ -6,6 +6,7 @@ use cyclewarp_policy::{Counters, Requester, Site};
 use super::address_map::ChipMap;
 use super::cache::managed::{ManagedTags, StoredTags};
 use super::cache::tags::Tags;
+use super::partial_writes::PartialWrites;
 use super::sectors::{LineAccess, Sectors};
 
 /// What an access that is not timed does to a line.
@@ -54,6 +55,7 @@ impl L2Contents {
             map: &self.map,
             slices: self.slices.iter_mut().collect(),
             traffic: Traffic::default(),
+            partial_writes: PartialWrites::default(),
         }
     }
 
@@ -90,6 +92,7 @@ pub(crate) struct L2Tags<'a> {
     pub(super) map: &'a ChipMap,
     pub(super) slices: Vec<&'a mut ManagedTags>,
     pub(crate) traffic: Traffic,
+    pub(super) partial_writes: PartialWrites,
 }
 
 impl L2Tags<'_> {
@@ -107,11 +110,16 @@ impl L2Tags<'_> {
         let near = self.map.slice_of(line, self.map.partition_of_gpc(gpc));
         let may_use_copy =
             how == Touch::Read || how == Touch::CoherentRead && config.coherent_copies;
+        let completed = match how == Touch::Write && whole != sectors {
+            true => whole | self.partial_writes.add(line, access.words),
+            false => whole,
+        };
         let uncounted = &mut Counters::default();
         let mut lacking_in = |slice: usize, valid, dirty| {
             let tags = &mut self.slices[slice];
             let lacking = tags.read(line, sectors, requester, uncounted);
             let evicted = tags.fill(line, valid, dirty, requester, uncounted);
+            evicted.iter().for_each(|tag| self.partial_writes.forget(tag.line()));
             for left in evicted.into_iter().chain(tags.clean(line, config.write_back_age())) {
                 self.traffic.writes += u64::from(left.dirty().count());
             }
@@ -125,7 +133,7 @@ impl L2Tags<'_> {
         }
         let lacking = match how {
             Touch::Read | Touch::CoherentRead => lacking_in(home, sectors, Sectors::NONE),
-            Touch::Write => lacking_in(home, whole, sectors),
+            Touch::Write => lacking_in(home, completed, sectors),
             Touch::Update => lacking_in(home, sectors, sectors),
         };
         if how != Touch::Write {

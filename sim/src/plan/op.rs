@@ -47,6 +47,7 @@ pub(crate) struct Op {
     /// The instruction within its own program, and its address.
     pub(crate) instruction: InstructionId,
     pub(crate) pc: Pc,
+    pub(crate) opcode: Opcode,
     /// How many instructions precede this one in the code.
     pub(crate) position: u32,
     /// An index into the plan's routes.
@@ -126,6 +127,7 @@ impl Op {
         let mut op = Self {
             instruction: id,
             pc: instruction.pc,
+            opcode: instruction.opcode,
             position: program.arch.position(instruction.pc),
             route: route_index,
             units: route.units,

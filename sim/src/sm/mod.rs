@@ -38,6 +38,7 @@ use base::event::Event;
 use base::ids::{L0Request, Member};
 use base::work::{Queued, Work};
 use execute::arbiter::Turn;
+use execute::shared_fp64::SharedFp64;
 use frontend::contents::CodeContents;
 use hopper::RemoteStores;
 use lsu::pipeline::Lsu;
@@ -292,7 +293,7 @@ impl<'a, P: Probe> Sm<'a, P> {
     /// Lets instructions out of the sub-cores' queues and into their units.
     #[inline]
     fn grant(&mut self, now: Cycle) {
-        let Self { sub_cores, lsu, shared: SharedUnits { arbiters, .. }, cx, .. } = self;
+        let Self { sub_cores, lsu, shared: SharedUnits { arbiters, fp64, .. }, cx, .. } = self;
         if lsu.take_reopened() {
             arbiters.expect(Queue::Memory, now);
         }
@@ -303,8 +304,9 @@ impl<'a, P: Probe> Sm<'a, P> {
         arbiters.run(now, horizon, lsu.is_full(), |queue, index| {
             let sub_core = &mut sub_cores[index];
             let granted = sub_core.take_head(now, queue, cx);
-            let busy = granted
-                .map_or(Cycles(0), |granted| start_in_unit(now, queue, granted, sub_core, lsu, cx));
+            let busy = granted.map_or(Cycles(0), |granted| {
+                start_in_unit(now, queue, granted, sub_core, (lsu, fp64), cx)
+            });
             Turn { busy, head_ready_at: sub_core.head_ready_at(queue) }
         });
     }
@@ -416,7 +418,7 @@ fn start_in_unit<P: Probe>(
     queue: Queue,
     granted: Queued,
     from: &mut SubCore,
-    lsu: &mut Lsu,
+    (lsu, fp64): (&mut Lsu, &mut SharedFp64),
     cx: &mut Context<'_, P>,
 ) -> Cycles {
     let Queued { issued, timing, .. } = granted;
@@ -440,7 +442,7 @@ fn start_in_unit<P: Probe>(
                 done - timing.on_link,
                 Event::Returning(issued, timing.on_link, None),
             );
-            timing.interval
+            Cycles(timing.interval.0 + fp64.switch_to(op.opcode, &cx.plan.config.sm).0)
         }
         Queue::Memory => {
             lsu.accept(granted, from.queued_lines());

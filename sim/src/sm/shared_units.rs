@@ -8,6 +8,7 @@ use super::base::blocks::Blocks;
 use super::base::context::Context;
 use super::base::work::Work;
 use super::execute::arbiter::Arbiters;
+use super::execute::shared_fp64::SharedFp64;
 use super::frontend::l1_instruction::L1Instruction;
 use super::hopper::Hopper;
 use super::lsu::address_stage::AddressStage;
@@ -29,6 +30,7 @@ pub(super) struct SharedUnits {
     pub(super) blocks: Blocks,
     pub(super) l1i: L1Instruction,
     pub(super) arbiters: Arbiters,
+    pub(super) fp64: SharedFp64,
     pub(super) barriers: Barriers,
     pub(super) hopper: Hopper,
     addresses: AddressStage,
@@ -41,6 +43,7 @@ impl SharedUnits {
             blocks: Blocks::new(&plan.config.sm),
             l1i: L1Instruction::new(&plan.config.sm, l1i),
             arbiters: Arbiters::new(),
+            fp64: SharedFp64::default(),
             barriers: Barriers::default(),
             hopper: Hopper::new(plan),
             addresses: AddressStage::new(plan.config),

@@ -1,24 +1,31 @@
 //! No config key is without effect: each one, changed alone, moves the cycles of some kernel.
 
+use std::ops::{ControlFlow, Range};
+
 use cyclewarp_configs::Resolved;
 use cyclewarp_policy::{Site, registered};
-use cyclewarp_sim::{Counter, Gpu, HostOptions, SimError};
+use cyclewarp_sim::{Counter, Gpu, HostOptions, SimError, Submission};
 use cyclewarp_traces::{Command, Input};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::{streaming_copy, try_run};
+use crate::{kernel, streaming_copy};
 
 /// The one key that only labels.
 const LABEL: &str = "description";
 /// A number is changed by at most this factor, so that only an ordinary change counts.
 const FACTORS: [f64; 4] = [2.0, 0.5, 4.0, 0.25];
 
+/// The addresses that lie in the host's memory.
+const PINNED: Range<u64> = 1 << 40..2 << 40;
+
 /// A kernel on a GPU on which the keys that start with one of `prefixes` should matter.
 struct Trial {
     prefixes: Vec<String>,
     config: Resolved,
     script: String,
+    /// How often it is launched, each time after the last.
+    launches: usize,
 }
 
 fn trial(prefixes: &str, preset: &str, settings: &str, script: impl Into<String>) -> Trial {
@@ -26,7 +33,12 @@ fn trial(prefixes: &str, preset: &str, settings: &str, script: impl Into<String>
     let settings: Vec<_> = small.split(' ').chain(settings.split_whitespace()).collect();
     let config = Resolved::load(preset, &settings).unwrap();
     let script = format!(".target {}\n{}", config.config().architecture, script.into());
-    Trial { prefixes: prefixes.split_whitespace().map(Into::into).collect(), config, script }
+    Trial {
+        prefixes: prefixes.split_whitespace().map(Into::into).collect(),
+        config,
+        script,
+        launches: 1,
+    }
 }
 
 fn looped(body: &str, trips: u32) -> String {
@@ -84,6 +96,12 @@ fn units() -> Vec<Trial> {
             exercise(instruction) + &burst(instruction) + &"NOP ; stall=15 yield\n".repeat(9);
         trials.push(trial(prefixes, "a40", &short.join(" "), then_idle));
     }
+    trials.push(trial(
+        "sm.fp64_switch",
+        "a40",
+        "",
+        burst("DADD R#, R2, R4") + &burst("DMUL R#, R2, R4"),
+    ));
     for (key, form) in [
         ("f16", "HMMA.16816.F16"),
         ("f16_to_f32", "HMMA.16816.F32"),
@@ -118,6 +136,8 @@ fn memory_pipeline() -> Vec<Trial> {
     }
     let copy = "LDGSTS.E [R#], [R2.64] ; at=4*lane to=4*lane";
     trials.push(trial("sm.memory.async", "a40", "", exercise(copy)));
+    let without_lanes = format!(".block 128\n{}", exercise("@P0 LDS R#, [UR4] ; mask=0"));
+    trials.push(trial("sm.memory.empty", "a40", "", without_lanes));
     let conflicts = format!(".block 128\n{}", exercise("LDS R#, [R2] ; at=16*lane"));
     trials.push(trial("sm.memory.", "a40", "sm.memory.requests=2", conflicts));
     trials
@@ -125,6 +145,9 @@ fn memory_pipeline() -> Vec<Trial> {
 
 fn front_end_and_issue() -> Vec<Trial> {
     let long_code = looped(&"FADD R4, R2, R3\n".repeat(400), 2);
+    let half = "FADD R4, R2, R3 ; yield\n".repeat(400);
+    let two_streams =
+        format!(".block 160\nBRA second ; taken=1 warps=4\n{half}EXIT\nsecond:\n{half}");
     let small_caches = "sm.l0i.size=4KiB sm.l0i.ways=4 sm.l1i.size=6KiB sm.l1i.ways=4";
     let fetch_keys = "sm.l0i. sm.l1i. sm.prefetch. sm.fetch. launch.code";
     let constants: String =
@@ -138,6 +161,8 @@ fn front_end_and_issue() -> Vec<Trial> {
         "MEMBAR.SC.CTA\nMEMBAR.SC.GPU\nBAR.SYNC 0x0\nMEMBAR.SC.SYS\nERRBAR ; stall=0 yield\nNOP";
     vec![
         trial(fetch_keys, "a40", small_caches, long_code),
+        trial("sm.fetch.", "a40", "", "BSYNC B0\nRET.REL.NODEC R8 0x0\nNOP"),
+        trial("sm.prefetch.streams", "a40", "", two_streams),
         trial("sm.constant.", "a40", "", format!(".block 256\n{}", looped(&constants, 3))),
         trial(
             "sm.constant.miss_hold",
@@ -164,7 +189,7 @@ fn front_end_and_issue() -> Vec<Trial> {
 
 fn occupancy_and_launch() -> Vec<Trial> {
     let lingering = |shape: &str| format!(".grid 96\n{shape}\n{}", looped("NOP ; stall=10", 20));
-    let keys = "sm.count sm.warps sm.blocks sm.register l1.shared_ l1.carve_outs dispatch. launch.overhead";
+    let keys = "sm.count sm.warps sm.blocks sm.register l1.shared_ l1.carve_outs dispatch. launch.overhead launch.profiler launch.mode";
     let copied = ".copy 0x1000, 128\nLDG.E R4, [R2.64] ; stall=2 write=SB0 at=0x1000+4*lane";
     vec![
         trial(keys, "a40", "", lingering(".block 32")),
@@ -180,6 +205,7 @@ fn occupancy_and_launch() -> Vec<Trial> {
             ),
         ),
         trial("sm.barrier.count", "h100-sxm", "", lingering(".block 32\nBAR.SYNC 0xf")),
+        Trial { launches: 2, ..trial("launch.gap", "a40", "", "EXIT") },
         trial("launch.start", "a40", "", copied),
         trial("architecture", "h100-sxm", "", "UCGABAR_ARV"),
     ]
@@ -198,6 +224,7 @@ fn memory_system() -> Vec<Trial> {
     };
     let scattered = "LDG.E R4, [R2.64] ; stall=2 write=SB0 at=9344*lane+131200*visit";
     let atomics = "ATOMG.E.ADD.STRONG.GPU PT, R#, [R2.64], R5 ; at=0";
+    let reread = "LDG.E.STRONG.GPU R4, [R2.64] ; write=SB0 at=4*gid";
     let outward = "clocks. network. l2. dram. l1.misses";
     let two_halves = "sm.count=8 network.gpcs=4 network.gpc_sizes=[2,2,2,2] network.gpc_send=32B network.gpc_receive=64B";
     let tight =
@@ -231,6 +258,16 @@ fn memory_system() -> Vec<Trial> {
         trial("l2.replacement", "a40", "l2.size=128KiB", beyond_l1("LDG.E.128.STRONG.GPU")),
         trial("seed dram.", "a40", "", looped(scattered, 30)),
         trial("l2.atomic", "a40", "", exercise(atomics)),
+        trial("l2.atomic", "a40", "", exercise(&atomics.replace("at=0", "at=4*lane"))),
+        trial("l2.float_", "a40", "", exercise(&atomics.replace("ADD", "ADD.F32.FTZ.RN"))),
+        trial("l2.double_", "a40", "", exercise(&atomics.replace("ADD", "ADD.F64.RN"))),
+        trial("l2.copies", "h100-sxm", two_halves, stores("4*gid").replace("EXIT", reread)),
+        trial(
+            "host.",
+            "a40",
+            "",
+            exercise(&format!("LDG.E R#, [R2.64] ; at={}+128*lane", PINNED.start)),
+        ),
     ]
 }
 
@@ -291,7 +328,8 @@ fn leaves(table: &Value, prefix: &str) -> Vec<(String, Value)> {
 
 /// Other values to try. Those that the config refuses are passed over.
 fn variations(value: &Value) -> Vec<Value> {
-    const WORDS: [&str; 7] = ["cold", "warm", "scoreboard", "sm_80", "alu", "special", "fma-heavy"];
+    const WORDS: [&str; 8] =
+        ["profiled", "cold", "warm", "scoreboard", "sm_80", "alu", "special", "fma-heavy"];
     let policies = Site::ALL.into_iter().flat_map(registered).map(|policy| policy.name);
     match value {
         Value::Bool(is_on) => vec![(!is_on).into()],
@@ -317,14 +355,22 @@ fn variations(value: &Value) -> Vec<Value> {
     }
 }
 
-fn cycles(config: &Resolved, script: &str) -> Result<u64, SimError> {
+fn cycles(config: &Resolved, Trial { script, launches, .. }: &Trial) -> Result<u64, SimError> {
     let mut gpu = Gpu::new(config, HostOptions::default());
     for command in Input::from_script("test".as_ref(), script).unwrap().commands {
         if let Command::HostCopy { address, bytes } = command {
             gpu.copy_from_host(address, bytes);
         }
     }
-    Ok(try_run(&mut gpu, script)?.get(Counter::Cycles))
+    let submission = |earlier| {
+        let mut own = Submission::from(kernel(script));
+        (own.kernel.launch.host_memory, own.after) = (vec![PINNED], (0..earlier).collect());
+        own
+    };
+    let all = (0..*launches).map(submission).collect();
+    let mut timed = gpu.run_together(all, &mut |_, _| (), &mut |_| ControlFlow::Continue(()))?;
+    let last = timed.pop().flatten().unwrap();
+    Ok(last.began.0 + last.result.stats.get(Counter::Cycles))
 }
 
 #[test]
@@ -332,20 +378,20 @@ fn every_key_moves_the_cycles_of_some_kernel() {
     let groups =
         [units, memory_pipeline, front_end_and_issue, occupancy_and_launch, memory_system, hopper];
     let trials: Vec<_> = groups.into_iter().flat_map(|group| group()).collect();
-    let usual = |Trial { config, script, .. }: &Trial| {
-        cycles(config, script).unwrap_or_else(|error| panic!("{error}\n{script}"))
+    let usual = |trial @ Trial { config, script, .. }: &Trial| {
+        cycles(config, trial).unwrap_or_else(|error| panic!("{error}\n{script}"))
     };
     let usual: Vec<_> = trials.par_iter().map(usual).collect();
     let moves = |key: &str| {
         let is_for_it =
             |(trial, _): &(&Trial, _)| trial.prefixes.iter().any(|prefix| key.starts_with(prefix));
-        trials.iter().zip(&usual).filter(is_for_it).any(|(Trial { config, script, .. }, &usual)| {
+        trials.iter().zip(&usual).filter(is_for_it).any(|(trial @ Trial { config, .. }, &usual)| {
             let value = key.split('.').fold(config.to_json(), |mut table, name| table[name].take());
             let changed = variations(&value)
                 .into_iter()
                 .map(|other| config.with(&[format!("{key}={other}")]));
             // A refusal is a result too.
-            changed.flatten().any(|changed| cycles(&changed, script).ok() != Some(usual))
+            changed.flatten().any(|changed| cycles(&changed, trial).ok() != Some(usual))
         })
     };
     let keys = leaves(&trials[0].config.to_json(), "");

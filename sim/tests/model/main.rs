@@ -1,5 +1,6 @@
 //! The whole model, from scripts: SASS in, cycles and counters out.
 
+mod branches;
 mod chip;
 mod core;
 mod hopper;
@@ -12,6 +13,7 @@ mod properties;
 mod sampling;
 mod stall_counts;
 mod statistics;
+mod updates;
 
 use std::ops::ControlFlow;
 use std::path::Path;

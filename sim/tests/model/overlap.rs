@@ -43,10 +43,13 @@ fn blocks_of_two_launches_share_an_sm_where_both_fit() {
 #[test]
 fn a_launch_begins_when_those_that_it_waits_for_have_ended() {
     let [long, short] = [300, 30].map(|hops| pointer_chase(hops, 4096, 1 << 40));
-    let timed =
-        together(&mut gpu("a40", &[]), &[&long, &short, &short, &short], &[(2, 1), (3, 0), (3, 2)]);
+    let timed = together(
+        &mut gpu("a40", &["clocks.core=1GHz", "launch.gap=900ns"]),
+        &[&long, &short, &short, &short],
+        &[(2, 1), (3, 0), (3, 2)],
+    );
     let began: Vec<_> = timed.iter().map(|launch| launch.began.0).collect();
-    assert_eq!(began, [0, 0, end(&timed[1]), end(&timed[0])]);
+    assert_eq!(began, [0, 0, end(&timed[1]) + 900, end(&timed[0]) + 900]);
 }
 
 #[test]

@@ -34,6 +34,7 @@ const MIXED: &str = "
     IADD3 R18, R16, R5, RZ                  ; wait=SB2
     IADD3 R18, R16, R5, RZ
     MEMBAR.SC.CTA
+    NANOSLEEP 0x20
     BAR.SYNC 0x0
     BRA again                               ; stall=5 taken=3
     EXIT";
@@ -59,6 +60,11 @@ const TIGHT: [&str; 3] = ["sm.count=2", "l1.misses=16", "l2.size=160KiB"];
 fn every_counter_slot_outcome_and_stall_reason_can_happen() {
     let mut stats = try_run(&mut gpu("h100-sxm", &TIGHT), MIXED).unwrap();
     stats.merge(&try_run(&mut gpu("h100-sxm", &[]), ASYNCHRONOUS).unwrap());
+    let mut pinned = crate::kernel(&pointer_chase(2, 128, 1 << 20));
+    pinned.launch.host_memory.push(0..1 << 20);
+    stats.merge(
+        &gpu("a40", &[]).run(pinned, &mut |_| std::ops::ControlFlow::Continue(())).unwrap().stats,
+    );
     let policies =
         ["sm.issue.policy=ccws", "l1.prefetcher=next-line", "l1.data_size=16KiB", "sm.count=1"];
     let thrashing =

@@ -80,6 +80,7 @@ fn perform(cli: &Cli) -> anyhow::Result<ExitCode> {
         Command::Sweep(args) => sweep::sweep(args, cli.quiet),
         Command::SweepJob(args) => sweep::job(args),
         Command::Config(ConfigCommand::Import(args)) => catalogue::import_config(args),
+        Command::Config(ConfigCommand::Fit(args)) => measure::fit_config(args),
         Command::Examples(args) => catalogue::examples(args),
         Command::Gpus(outputs) => catalogue::gpus(outputs),
         Command::Counters(outputs) => catalogue::counters(outputs),

@@ -1,15 +1,17 @@
-//! `measure`: builds the measuring kit for the GPU of this machine, and runs it.
+//! `measure`: builds the measuring kit for the GPU of this machine, and runs it. `config fit`
+//! makes a config from its file.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use cyclewarp_configs::Resolved;
 use cyclewarp_launch::{BuiltProgram, Toolchain};
 use cyclewarp_micro::kit;
 use wildmatch::WildMatch;
 
-use crate::args::MeasureArgs;
+use crate::args::{FitArgs, MeasureArgs};
 use crate::host;
 use crate::output::{check_outputs, write_to};
 
@@ -61,6 +63,14 @@ pub(crate) fn measure(MeasureArgs { out, only }: &MeasureArgs, quiet: bool) -> R
         out.display()
     );
     Ok(())
+}
+
+pub(crate) fn fit_config(FitArgs { file, extends, out }: &FitArgs) -> Result<()> {
+    let base = Resolved::load(extends, &[""; 0])?;
+    check_outputs(&[out], base.files().chain([file.as_path()]))?;
+    let fitted = cyclewarp_validation::fit_config(file, extends)?;
+    fitted.warnings.iter().for_each(|text| tracing::warn!("{}: {text}", file.display()));
+    write_to(out, fitted.text.as_bytes())
 }
 
 fn build(flag: &str) -> Result<BuiltProgram> {

@@ -30,7 +30,7 @@ fn the_summary_has_every_headline_figure() {
 
 #[test]
 fn two_hundred_launches_run_once_and_in_order_and_sum_to_the_total() {
-    let run = json(trace(200).path(), "run set");
+    let run = json(trace(200).path(), "run set --set launch.mode=graph");
     assert_eq!(names(&run), (1..=200).map(|number| format!("k{number}")).collect::<Vec<_>>());
     for count in ["cycles", "warp_instructions", "thread_instructions", "dram_read_bytes"] {
         let each =

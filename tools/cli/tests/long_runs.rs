@@ -34,8 +34,9 @@ fn streams_overlap_only_on_request_and_each_launch_has_its_own_traffic() {
     let path = folder.path().join("set/kernel-2.traceg");
     let other = fs::read_to_string(&path).unwrap().replace("stream id = 0", "stream id = 9");
     fs::write(path, other.replace("LDG.E 1 R2 4 1 0x7f0000000000 4", "MOV 1 R2 0")).unwrap();
-    let [apart, together] =
-        ["", "--overlap"].map(|flag| json(folder.path(), &format!("run set --start cold {flag}")));
+    let [apart, together] = ["", "--overlap"].map(|flag| {
+        json(folder.path(), &format!("run set --start cold --set launch.mode=graph {flag}"))
+    });
     let cycles = column(&together, "cycles");
     assert_eq!(apart["total"]["cycles"], column(&apart, "cycles").iter().sum::<u64>());
     assert!(together["total"]["cycles"].as_u64().unwrap() < cycles.iter().sum());
@@ -48,11 +49,24 @@ fn streams_overlap_only_on_request_and_each_launch_has_its_own_traffic() {
 }
 
 #[test]
+fn a_stream_leaves_a_gap_between_launches_and_a_graph_none() {
+    let folder = trace(3);
+    let [stream, graph] = ["", "--set launch.mode=graph"].map(|mode| {
+        json(
+            folder.path(),
+            &format!("run set --set clocks.core=1GHz --set launch.gap=700ns {mode}"),
+        )
+    });
+    assert_eq!(column(&stream, "cycles"), column(&graph, "cycles"));
+    assert_eq!(stream["total"]["cycles"], graph["total"]["cycles"].as_u64().unwrap() + 2 * 700);
+}
+
+#[test]
 fn a_limit_on_cycles_gives_a_partial_result() {
     let folder = trace(3);
     let whole = json(folder.path(), "run set");
     let cycles = column(&whole, "cycles");
-    let limit = cycles[0] + cycles[1] / 2;
+    let limit = column(&whole, "start_cycle")[1] + cycles[1] / 2;
     let cut = json(folder.path(), &format!("run set --max-cycles {limit}"));
     assert_eq!((&cut["partial"], &cut["total"]["cycles"]), (&true.into(), &limit.into()));
     assert_eq!(

@@ -96,6 +96,8 @@ pub(super) fn read(wire: &mut Wire<'_>, format: u32) -> Result<(Launch, Program)
         launch.preferred_carve_out = percent.map(preference).transpose()?;
         let order: Option<_> = wire.take()?;
         launch.order = order.map(|(overlaps, is_fence)| Order { overlaps, is_fence });
+    }
+    if format >= 4 {
         launch.host_memory = wire.list(|wire| wire.take().map(|(start, end)| start..end))?;
     }
 

@@ -18,6 +18,7 @@ const FORMAT_2: &[u8] = include_bytes!("../fixtures/format-2.cwt");
 
 /// The same for [`PREFERS_SHARED`].
 const FORMAT_3: &[u8] = include_bytes!("../fixtures/format-3.cwt");
+const FORMAT_4: &[u8] = include_bytes!("../fixtures/format-4.cwt");
 
 const PREFERS_SHARED: &str = ".block 64\n.shared 4096\n.carve_out 75\nEXIT";
 
@@ -96,6 +97,14 @@ fn format_2_is_still_read() {
 fn format_3_is_still_read() {
     let stored = read_all(&Scratch::new().file("old.cwt", FORMAT_3)).unwrap();
     assert_eq!(stored, [everything(script(PREFERS_SHARED)).unwrap()]);
+}
+
+#[test]
+fn format_4_is_still_read() {
+    let mut kernel = script(PREFERS_SHARED);
+    kernel.launch.host_memory.push(0x1000..0x3000);
+    let stored = read_all(&Scratch::new().file("old.cwt", FORMAT_4)).unwrap();
+    assert_eq!(stored, [everything(kernel).unwrap()]);
 }
 
 #[test]

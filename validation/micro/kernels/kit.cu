@@ -93,6 +93,10 @@ static double megahertz() {
 
 // A random cycle with one link in each line.
 static double chase_latency(size_t bytes) {
+    // No simulation has the time for laps of a ring that L2 cannot hold. A short one that L2 has lost misses as often.
+    const size_t beyond_l2 = 2 * size_t(device.l2CacheSize);
+    const bool is_cold = effort == 1 && bytes > beyond_l2;
+    if (is_cold) bytes = std::min(bytes, size_t(64) << 20);
     const size_t links = bytes / 128;
     Zeros ring(bytes);
     std::vector<u64> order(links), words(16 * links);
@@ -100,20 +104,49 @@ static double chase_latency(size_t bytes) {
     std::shuffle(order.begin(), order.end(), std::mt19937(1));
     for (size_t i = 0; i < links; i++) words[16 * order[i]] = u64(ring.start) + 128 * order[(i + 1) % links];
     check(cudaMemcpy(ring.start, words.data(), 8 * words.size(), cudaMemcpyHostToDevice));
-    const int laps = bytes <= 512 << 10 ? 6 : 2, trips = 96 * std::min(effort, 32);
+    Zeros other(is_cold ? beyond_l2 : 1);
+    if (is_cold) check(cudaMemcpy(other.start, std::vector<char>(beyond_l2).data(), beyond_l2, cudaMemcpyHostToDevice));
+    const int laps = is_cold ? 0 : bytes <= 512 << 10 ? 6 : 2, trips = 96 * std::min(effort, 32);
     chase_ca<<<1, 1>>>(u64(ring.start), laps * links / 32 + 1, trips, out);
     return reported(0) / (32.0 * trips);
+}
+
+// The largest footprint, in KiB, at which a chase is less than half as slow again as in a small one.
+static double l1_capacity() {
+    const double limit = 1.5 * chase_latency(2 << 10);
+    size_t fits = 2, misses = 512;
+    while (misses - fits > 1) {
+        const size_t middle = (fits + misses) / 2;
+        (chase_latency(middle << 10) < limit ? fits : misses) = middle;
+    }
+    return fits;
+}
+
+static double shared_latency() {
+    chase_shared<<<1, 1>>>(129, out);
+    return reported(0) / (128 * 16.0);
+}
+
+static double device_attribute(const std::string &name) {
+    const std::map<std::string, std::pair<cudaDeviceAttr, double>> all = {
+        {"sms", {cudaDevAttrMultiProcessorCount, 1}}, {"l2_size", {cudaDevAttrL2CacheSize, 1024}},
+        {"dram_bus", {cudaDevAttrGlobalMemoryBusWidth, 1}}, {"dram_clock", {cudaDevAttrMemoryClockRate, 1000}}};
+    int value;
+    check(cudaDeviceGetAttribute(&value, all.at(name).first, 0));
+    return value / all.at(name).second;
 }
 
 static double reread_bandwidth(size_t footprint) {
     const std::map<int, decltype(&reread_pairs_512)> unrolled = {
         {128, reread_pairs_128_1}, {256, reread_pairs_256_1}, {512, reread_pairs_512_1}, {1024, reread_pairs_512_2},
         {2048, reread_pairs_512_4}, {4096, reread_pairs_512_8}, {8192, reread_pairs_512_16}};
-    const int n = footprint / 8, sms = device.multiProcessorCount;
+    // A simulated run reads only the start of each half of a large buffer.
+    const size_t bytes = effort > 1 ? footprint : std::min(footprint, size_t(512) << 10);
+    const int n = bytes / 8, sms = device.multiProcessorCount;
     const auto kernel = unrolled.count(n) ? unrolled.at(n) : reread_pairs_512;
     Zeros data(footprint);
-    const auto launch = [&](int repeats) { kernel<<<sms, std::min(n, 512)>>>(data, n, n, repeats, 0, out); };
-    return footprint * sms / slope(std::max<size_t>(1, effort * (128 << 10) / footprint), launch) / 1e9;
+    const auto launch = [&](int repeats) { kernel<<<sms, std::min(n, 512)>>>(data, n, footprint / 8, repeats, 0, out); };
+    return bytes * sms / slope(std::max<size_t>(1, effort * (128 << 10) / bytes), launch) / 1e9;
 }
 
 // Unused shared memory limits the blocks on each SM.
@@ -157,6 +190,9 @@ int main() {
     for (size_t first, second; std::cin >> quantity >> name >> first >> second;) {
         const double clock = megahertz();
         const double figure = quantity == "chase_latency"      ? chase_latency(first)
+                              : quantity == "l1_capacity"      ? l1_capacity()
+                              : quantity == "load_latency"     ? shared_latency()
+                              : quantity == "device_attribute" ? device_attribute(name)
                               : quantity == "reread_bandwidth" ? reread_bandwidth(first)
                               : quantity == "stream_bandwidth" ? stream_bandwidth(name, first, second)
                                                                : load_seconds(name, first) * clock * 1e6;

@@ -109,21 +109,20 @@ pub struct Point {
     pub unit: String,
     /// How far it can be compared.
     pub basis: Basis,
-    pub(crate) clock_mhz: Option<u32>,
+    /// The SM clock at which it was measured, where that is known.
+    pub clock_mhz: Option<u32>,
     pub(crate) question: Question,
 }
 
 /// All that are built in.
 pub fn points() -> &'static [Point] {
     static POINTS: OnceLock<Vec<Point>> = OnceLock::new();
-    let read = |table: &'static str| csv::Reader::from_reader(table.as_bytes()).into_deserialize();
-    POINTS.get_or_init(|| {
-        TABLES
-            .into_iter()
-            .flat_map(read)
-            .map(|row| Point::of(row.expect("a test reads it")))
-            .collect()
-    })
+    POINTS.get_or_init(|| TABLES.into_iter().flat_map(points_of).collect())
+}
+
+pub(crate) fn points_of(table: &'static str) -> impl Iterator<Item = Point> {
+    let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize();
+    rows.map(|row| Point::of(row.expect("a test reads it")))
 }
 
 type Row = (String, String, String, f64, String, Option<u32>, String);
@@ -136,6 +135,7 @@ impl Point {
         let parameters = pairs.map(|(key, value)| (key.into(), value.into())).collect();
         let basis = match &*unit {
             "per warp load" | "blocks" => Basis::Count,
+            _ if quantity == "device_attribute" => Basis::Count,
             _ if unit.contains("cycle") || clock_mhz.is_some() => Basis::Timed,
             _ if CLOCK_SEEN_ELSEWHERE.contains(&&*source) => Basis::InferredClock,
             _ => Basis::NoClock,

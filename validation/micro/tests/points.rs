@@ -29,13 +29,13 @@ fn the_kits_file_is_read_back_and_its_mistakes_have_their_lines() {
     ] {
         let points = kit::read(&saved).unwrap();
         assert_eq!((points.len(), points[0].measured), (answers.len(), 33.5));
-        assert!(points[0].id.starts_with("measured/chase_latency/"));
+        assert!(points[0].id.starts_with("measured/device_attribute/"));
     }
     assert!(
         kit::read(&kit::write("cyclewarp: a40", &answers)).unwrap()[0].id.starts_with("simulated/")
     );
     for (from, to, line) in
-        [("question", "id", 2), ("33.5", "-1", 3), ("1410", "fast", 3), ("kib=", "kib=9999", 3)]
+        [("question", "id", 2), ("33.5", "-1", 3), ("1410", "fast", 3), ("name=", "name=9999", 3)]
     {
         assert_eq!(kit::read(&file.replace(from, to)).unwrap_err().0, line, "{from}");
     }

@@ -29,12 +29,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// the profiler's duration is 180 ns longer than its elapsed cycles (measured: profiles with locked clocks).
 const USUAL_CARD: (&str, [&str; 4]) = (
     "rtx-3080",
-    [
-        "clocks.core=1440MHz",
-        "clocks.l2=1354MHz",
-        "clocks.dram=9501MHz",
-        "launch.overhead=1960",
-    ],
+    ["clocks.core=1440MHz", "clocks.l2=1354MHz", "clocks.dram=9501MHz", "launch.overhead=1960"],
 );
 /// A shorter launch is mostly overhead.
 const SHORTEST_SOLID_NS: f64 = 10_000.0;

@@ -88,6 +88,8 @@ pub(crate) enum ConfigCommand {
     Show(ShowArgs),
     /// Make a config from Accel-Sim's config files, or from an Nsight Compute report
     Import(ImportArgs),
+    /// Make a config from a file that `measure` wrote
+    Fit(FitArgs),
     /// Print the JSON Schema of config files, for editors
     Schema,
 }
@@ -137,6 +139,22 @@ pub(crate) struct ImportArgs {
     /// Start from this architecture, such as sm_90, if Accel-Sim's files state an older one
     #[arg(long, value_name = "sm_NN")]
     pub(crate) architecture: Option<cyclewarp_isa::Arch>,
+    /// Write the config to this file
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    pub(crate) out: PathBuf,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  cyclewarp config fit my-card.csv --extends rtx-4090 --out my-card.toml"
+)]
+pub(crate) struct FitArgs {
+    /// The measurements
+    #[arg(value_name = "MEASUREMENTS")]
+    pub(crate) file: PathBuf,
+    /// The preset or config file that gives all other values
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(crate) extends: String,
     /// Write the config to this file
     #[arg(long, value_name = "FILE", default_value = "-")]
     pub(crate) out: PathBuf,

@@ -4,6 +4,9 @@ mod read;
 
 pub use read::read;
 
+use std::sync::LazyLock;
+
+use crate::point::points_of;
 use crate::{Point, points};
 
 macro_rules! embed {
@@ -22,6 +25,10 @@ const COLUMNS: [&str; 5] = ["question", "value", "unit", "clock_mhz", "origin"];
 /// Where a figure came from. One from `exec` is never called measured.
 const ORIGINS: [&str; 2] = ["measured", "simulated"];
 
+/// Its other questions, which `config fit` needs. Their values mean nothing.
+static OWN: LazyLock<Vec<Point>> =
+    LazyLock::new(|| points_of(include_str!("../../data/kit.csv")).collect());
+
 /// One figure that the kit can take.
 #[derive(Clone, Copy, Debug)]
 pub struct Task(&'static Point);
@@ -32,7 +39,7 @@ pub fn tasks() -> impl Iterator<Item = Task> {
         MODEL_CARD.iter().any(|name| point.id.contains(name))
             && QUANTITIES.contains(&&*point.question.quantity)
     };
-    points().iter().filter(is_known).map(Task)
+    OWN.iter().chain(points().iter().filter(is_known)).map(Task)
 }
 
 fn without_card(id: &str) -> &str {
@@ -53,6 +60,8 @@ impl Task {
                 (question.text("kernel"), question.count("block"), question.count("blocks_per_sm"))
             }
             "load_interval" => (question.text("type"), question.count("stride"), 0),
+            "device_attribute" => (question.text("name"), 0, 0),
+            "l1_capacity" | "load_latency" => ("-", 0, 0),
             _ => ("-", question.footprint(), 0),
         };
         format!("{} {name} {first} {second}\n", question.quantity)

@@ -108,7 +108,7 @@ impl<'a> Figure<'a> {
             curve: format!("{origin}/{}", without_card(&like.curve)),
             measured,
             clock_mhz: Some(clock_mhz as u32),
-            basis: Basis::Timed,
+            basis: if like.basis == Basis::Count { Basis::Count } else { Basis::Timed },
             preset: None,
             ..like.clone()
         })

@@ -35,6 +35,18 @@ pub(super) fn chase(bench: &mut Bench, bytes: u64, spacing: u64, operator: &str)
     Ok(run.last_span() / (TIMED_TRIPS * HOPS_PER_TRIP) as f64)
 }
 
+/// The largest footprint, in KiB, at which a chase is less than half as slow again as in a small one.
+pub(super) fn l1_capacity(_: &Question, bench: &mut Bench) -> Measured {
+    let limit = 1.5 * chase(bench, 2 << 10, 128, "ca")?;
+    let (mut fits, mut misses) = (2, L1_MATTERS_UP_TO >> 10);
+    while misses - fits > 1 {
+        let middle = fits.midpoint(misses);
+        let is_fast = chase(bench, middle << 10, 128, "ca")? < limit;
+        (fits, misses) = if is_fast { (middle, misses) } else { (fits, middle) };
+    }
+    Ok(fits as f64)
+}
+
 /// Ascending pointers. The figure for L1 includes its first misses.
 pub(super) fn sequential_chase(question: &Question, bench: &mut Bench) -> Measured {
     let (links, spacing, trips, operator) = match question.text("level") {

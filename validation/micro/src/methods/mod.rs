@@ -18,6 +18,8 @@ pub(crate) fn measure(question: &Question, bench: &mut Bench) -> Measured {
     let method = match &*question.quantity {
         "chase_latency" => latency::random_chase,
         "sequential_chase_latency" => latency::sequential_chase,
+        "l1_capacity" => latency::l1_capacity,
+        "device_attribute" => device_attribute,
         "load_latency" => latency::of_level,
 
         "reread_bandwidth" => bandwidth::reread,
@@ -68,4 +70,14 @@ pub(crate) fn measure(question: &Question, bench: &mut Bench) -> Measured {
         other => unreachable!("`{other}` has a method"),
     };
     method(question, bench)
+}
+
+fn device_attribute(question: &Question, bench: &mut Bench) -> Measured {
+    let config = bench.config();
+    Ok(match question.text("name") {
+        "sms" => config.sm.count.into(),
+        "l2_size" => (config.l2.size.0 >> 10) as f64,
+        "dram_bus" => (config.dram.channels * config.dram.channel_bits).into(),
+        _ => config.clocks.dram.hertz() / 1e6,
+    })
 }
