@@ -87,7 +87,12 @@ impl<'a> MemorySystem<'a> {
 
     pub(crate) fn l2_tags(&mut self) -> L2Tags<'_> {
         let slices = self.slices.iter_mut().map(|slice| slice.component.tags());
-        L2Tags { map: self.map, slices: slices.collect(), traffic: Default::default(), partial_writes: Default::default() }
+        L2Tags {
+            map: self.map,
+            slices: slices.collect(),
+            traffic: Default::default(),
+            partial_writes: Default::default(),
+        }
     }
 
     /// The least delay between an SM and L2, each way.

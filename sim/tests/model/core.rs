@@ -148,7 +148,14 @@ fn prefetches_that_outlast_a_kernel_cost_neither_it_nor_the_next_a_cycle() {
 fn a_deadlock_names_sm_warp_pc_and_barrier_with_the_true_cycle() {
     let script = ".block 64\nBAR.SYNC 0x1 ; warps=0\nBAR.SYNC 0x2 ; warps=1\nEXIT";
     let hang = |overhead: u64| match try_run(
-        &mut gpu("a40", &[&format!("launch.overhead={overhead}"), "dispatch.setup=1000"]),
+        &mut gpu(
+            "a40",
+            &[
+                &format!("launch.overhead={overhead}"),
+                "dispatch.setup=1000",
+                "launch.mode=profiled",
+            ],
+        ),
         script,
     ) {
         Err(SimError::Deadlock(deadlock)) => deadlock,

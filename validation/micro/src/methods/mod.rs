@@ -69,6 +69,10 @@ pub(crate) fn measure(question: &Question, bench: &mut Bench) -> Measured {
         "blocks_per_wave" | "spin_grid_time" => cluster::waves,
         other => unreachable!("`{other}` has a method"),
     };
+    // The overhead decides where a launch meets DRAM's refreshes, which a median of a few readings shows.
+    if !question.quantity.contains("back_to_back") {
+        bench.set("launch.profiler_overhead=0".into())?;
+    }
     method(question, bench)
 }
 
