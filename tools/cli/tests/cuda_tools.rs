@@ -49,7 +49,8 @@ fn figure(printed: &str, name: &str) -> f64 {
 fn each_group_of_calls_works_on_each_generation_and_the_recording_replays() {
     for (gpu, arch) in GPUS {
         let folder = built("calls", &format!("--cudart shared -arch {arch}"));
-        let options = format!("--gpu {gpu} --set sm.count=20 --set l2.size=3MiB");
+        let options =
+            format!("--gpu {gpu} --set sm.count=20 --set l2.size=3MiB --set launch.gap=0ns");
         let (printed, result) = passes(folder.path(), &format!("{options} --record app.cwt"));
         assert!(
             printed.starts_with(&format!(
@@ -83,7 +84,8 @@ fn streams_events_and_copies_order_launches_as_cuda_does() {
     let chains = "one: 1\ntwo streams: 2\ndefault between: 3\nnon-blocking: 1\nevent: 2\n\
                   one stream awaited: 2\nasync copy: 1\ncopy: 2\npassed\n";
     assert_eq!(printed, chains);
-    assert!(result["host"]["warnings"][0].as_str().unwrap().contains("past the end of"));
+    let warnings = result["host"]["warnings"].to_string();
+    assert!(warnings.contains("past the end of") && warnings.contains("counts each copy in full"));
     assert_eq!(json(folder.path(), "run app.cwt --gpu a40")["total"], result["total"]);
 }
 
