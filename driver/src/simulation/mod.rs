@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use cyclewarp_configs::Resolved;
-use cyclewarp_isa::{ControlOrigin, Kernel};
+use cyclewarp_isa::{ControlOrigin, Kernel, Pace};
 use cyclewarp_sim::{Gpu, HostOptions, Likeness, Submission};
 
 use crate::checkpoint::{Checkpoints, State};
@@ -193,6 +193,8 @@ impl Simulation {
             all_copies.extend(waiting.copies);
             let Job { number, kernel, twin, place, warning_of_steps, likeness } = waiting.job;
             let mut progress = self.watch.over(self.result.launch_count(), &[&kernel], true);
+            // Blocks that race are all simulated.
+            let twin = twin.filter(|own| own.steps.pace() != Pace::OfChip);
             let survey = twin.map(|twin| self.gpu.survey(twin, &mut progress)).transpose();
             drop(progress);
             let survey = survey.with_context(|| place.clone())?;

@@ -22,9 +22,6 @@ use stops::{Passage, Stops};
 pub(crate) use waits::Awaited;
 use waits::Progress;
 
-/// A `YIELD` counts as so many instructions of a turn, so that a warp that polls soon gives way.
-const YIELD_COST: u64 = 128;
-
 #[derive(Clone, Copy)]
 pub(crate) struct Identity {
     pub(crate) block: Dim3,
@@ -204,7 +201,7 @@ impl Warp {
                     });
                 }
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
-                return self.after(control, plan.instruction_limit);
+                return self.after(control, plan);
             }
         }
         Ok(None)
@@ -250,15 +247,17 @@ impl Warp {
 
     /// Every loop has a branch, so this is where limits are checked.
     #[inline]
-    fn after(&mut self, control: &Control, limit: u64) -> Result<Option<Pause>, String> {
+    fn after(&mut self, control: &Control, plan: &Plan) -> Result<Option<Pause>, String> {
+        let limit = plan.instruction_limit;
         if self.executed > limit {
             return Err(format!(
                 "the warp has executed over {limit} instructions, so it may be in an endless loop; \
                 if it is not, raise `instruction_limit`"
             ));
         }
-        if matches!(control, Control::Yield | Control::Sleep(_)) {
-            self.turn_ends = self.turn_ends.saturating_sub(YIELD_COST);
+        // A warp that polls gives way after each look, so that all see a value before one changes it again.
+        if control.ends_a_poll(&plan.code.ops) {
+            self.turn_ends = self.executed;
         }
         Ok((self.executed >= self.turn_ends && self.paths.mask != 0).then_some(Pause::TurnOver))
     }

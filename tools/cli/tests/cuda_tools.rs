@@ -277,6 +277,8 @@ fn timing_steers_flags_swaps_and_locks_alike_on_any_number_of_threads() {
 
     let (in_parallel, other) = passes(folder.path(), "--threads 2");
     assert_eq!((printed, &result["total"]), (in_parallel, &other["total"]));
+    // There the executor's own turns give the results.
+    passes(folder.path(), "--sample");
     assert!(failure(folder.path(), "exec -- ./app forever", 1).contains("wait_for_flag"));
 }
 

@@ -25,6 +25,14 @@ __global__ void add_under_lock() {
     atomicExch(&lock, 0);
 }
 
+// A block that looks too seldom misses the count of four, and waits for ever.
+__global__ void meet_twice(volatile int *count) {
+    atomicAdd(const_cast<int *>(count), 1);
+    while (*count != 4) {}
+    if (blockIdx.x == 0) __threadfence(), __threadfence(), __threadfence(), atomicAdd(const_cast<int *>(count), 1);
+    while (*count != 5) {}
+}
+
 __global__ void sum(const int *words, int *total) { atomicAdd(total, words[blockIdx.x * blockDim.x + threadIdx.x]); }
 
 template <class T> static T value_of(const T &symbol) {
@@ -43,6 +51,8 @@ int main(int count, char **) {
     cudaMalloc(&on_device, 1 << 16), cudaMallocHost(&pinned, 1 << 16);
     sum<<<64, 256>>>(on_device, on_device);
     sum<<<64, 256>>>(pinned, on_device);
+    cudaMemset(on_device, 0, 4);
+    meet_twice<<<4, 1>>>(on_device);
     printf("tries: %u\n", value_of(tries));
     puts(value_of(counter) == 16 && value_of(guarded) == 16 ? "passed" : "failed");
 }
