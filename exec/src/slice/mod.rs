@@ -4,6 +4,8 @@
 mod alias;
 mod races;
 
+pub(crate) use races::is_bare_poll;
+
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeRef};
 

@@ -47,18 +47,9 @@ fn is_in_polling_loop(ops: &[Op], position: usize) -> bool {
     (position..ops.len()).take(LONGEST_POLL).any(closes_loop)
 }
 
-impl Control {
-    /// Whether it yields, or closes a loop that does nothing but read a volatile value and compare it.
-    #[inline]
-    pub(crate) fn ends_a_poll(&self, ops: &[Op]) -> bool {
-        let &Self::Branch { target, .. } = self else {
-            return matches!(self, Self::Yield | Self::Sleep(_));
-        };
-        let Some((first, rest)) = ops.get(target as usize..).and_then(<[_]>::split_first) else {
-            return false;
-        };
-        let is_this =
-            |op: &Op| matches!(&op.effect, Some(Effect::Control(own)) if std::ptr::eq(own, self));
-        first.access().is_some_and(|access| access.is_strong) && rest.iter().take(3).any(is_this)
-    }
+/// Whether a loop starts here that does nothing but read a value and compare it. It has no `YIELD`.
+pub(crate) fn is_bare_poll(ops: &[Op], position: u32) -> bool {
+    ops[position as usize..].iter().take(4).any(|op| {
+        matches!(op.effect, Some(Effect::Control(Control::Branch { target, .. })) if target == position)
+    })
 }

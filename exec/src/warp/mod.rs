@@ -15,6 +15,7 @@ use crate::access::{self, Memories, Stack};
 use crate::op::{Arrival, Asynchronous, Condition, Control, Effect, Jump, Op, Tally};
 use crate::plan::Plan;
 use crate::registers::{Registers, Row};
+use crate::slice;
 use crate::surroundings::Surroundings;
 use crate::{Error, Result, simd};
 use paths::Paths;
@@ -168,6 +169,9 @@ impl Warp {
             Some(Effect::Access(access)) => {
                 let memories = &mut Memories { around, stack: &mut self.stack };
                 access::execute(access, lanes, is_needed(), &mut registers, memories, chunk)?;
+                if access.is_strong && slice::is_bare_poll(&plan.code.ops, position) {
+                    return Ok(Some(Pause::TurnOver));
+                }
             }
             Some(Effect::Special { register, to, lanes: extra }) => {
                 if is_needed() {
@@ -201,7 +205,7 @@ impl Warp {
                     });
                 }
                 control::steer(control, lanes, &mut self.paths, &mut registers, &plan.code.layout)?;
-                return self.after(control, plan);
+                return self.after(control, plan.instruction_limit);
             }
         }
         Ok(None)
@@ -247,8 +251,7 @@ impl Warp {
 
     /// Every loop has a branch, so this is where limits are checked.
     #[inline]
-    fn after(&mut self, control: &Control, plan: &Plan) -> Result<Option<Pause>, String> {
-        let limit = plan.instruction_limit;
+    fn after(&mut self, control: &Control, limit: u64) -> Result<Option<Pause>, String> {
         if self.executed > limit {
             return Err(format!(
                 "the warp has executed over {limit} instructions, so it may be in an endless loop; \
@@ -256,7 +259,7 @@ impl Warp {
             ));
         }
         // A warp that polls gives way after each look, so that all see a value before one changes it again.
-        if control.ends_a_poll(&plan.code.ops) {
+        if matches!(control, Control::Yield | Control::Sleep(_)) {
             self.turn_ends = self.executed;
         }
         Ok((self.executed >= self.turn_ends && self.paths.mask != 0).then_some(Pause::TurnOver))
