@@ -60,8 +60,8 @@ impl Evidence {
         }
     }
 
-    /// Whether the model was fitted with these measurements in view; None if there are none. All
-    /// built-in ones were in view, so their errors are those of a fit.
+    /// Whether the model was fitted with these measurements in view; None if there are none. Each
+    /// preset has some that were in view, so its errors are at least partly those of a fit.
     pub fn is_fitted_on(self) -> Option<bool> {
         self.launches.or(self.curves).map(|_| true)
     }

@@ -62,3 +62,29 @@ impl Validation {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_variants_that_clearly_differ_can_be_ranked_backwards() {
+        let case = |(id, family, measured, simulated): (_, &str, _, _)| Outcome {
+            family: Some(family.into()),
+            solid: true,
+            simulated: Some(simulated),
+            ..Outcome::new(id, Some(measured), "cycles")
+        };
+        let cases = [
+            ("fast", "sum", 100.0, 105.0),
+            ("alike", "sum", 108.0, 104.0),
+            ("slow", "sum", 115.0, 92.0),
+            ("other", "scan", 200.0, 100.0),
+        ];
+        let validation = Validation { cases: cases.map(case).into(), timed: true };
+        let summary = &validation.to_json()["summary"];
+        assert_eq!(summary["ranked_backwards"], serde_json::json!([["slow", "fast"]]));
+        assert_eq!(summary["worst"][0]["id"], "other");
+        assert!((summary["scores"]["all"]["bias"].as_f64().unwrap() + 17.18).abs() < 0.01);
+    }
+}

@@ -11,7 +11,10 @@ impl KernelName {
     /// Of a symbol, or of a name with or without its parameters.
     pub(super) fn of(text: &str) -> Self {
         let text = demangled(text).replace("<unnamed>", "unnamed");
-        let text = text.strip_prefix("void ").unwrap_or(&text);
+        let text = text
+            .strip_prefix("void")
+            .filter(|rest| rest.starts_with(char::is_whitespace))
+            .unwrap_or(&text);
         let (mut words, mut word, mut parentheses) = (Vec::new(), String::new(), 0usize);
         for c in text.chars().chain([' ']) {
             match c {
