@@ -61,10 +61,23 @@ fn each_group_of_calls_works_on_each_generation_and_the_recording_replays() {
 
         let seconds = last_two(&result);
         assert!(figure(&printed, "two launches") / 1e3 < 0.7 * seconds, "{printed}");
-        assert_eq!(
-            json(folder.path(), &format!("run app.cwt {options}"))["total"],
-            result["total"]
-        );
+        // The cooperative launch polls, so its recording has other steps, and says so.
+        let replayed = json(folder.path(), &format!("run app.cwt {options}"));
+        let [live, replayed] = [&result, &replayed].map(|own| own["kernels"].as_array().unwrap());
+        assert_eq!(live.len(), replayed.len());
+        let figures = |launch: &Value| {
+            ["cycles", "warp_instructions", "warp_cycles", "l2_read_sectors"]
+                .map(|key| launch[key].clone())
+        };
+        let differing: Vec<_> =
+            live.iter().zip(replayed).filter(|(a, b)| figures(a) != figures(b)).collect();
+        assert!(differing.len() <= 1, "{differing:?}");
+        for (launch, _) in differing {
+            let name = cyclewarp_driver::output::short_name(launch["name"].as_str().unwrap());
+            assert!(
+                result["host"]["warnings"].to_string().contains(&format!("timing steers `{name}`"))
+            );
+        }
 
         let (printed, result) = passes(folder.path(), &format!("{options} --no-overlap"));
         assert!((figure(&printed, "two launches") / 1e3 / last_two(&result) - 1.0).abs() < 1e-5);
