@@ -1,8 +1,8 @@
 //! Several stream buffers side by side: the multi-way stream buffer (Jouppi, 1990).
 //!
-//! Warps that are far apart in a long loop each keep a stream. With only one, each restarts the
-//! other's, which a real card does not show: an RTX 4090 stalls 0.01 cycles an instruction for
-//! fetch with two warps in a loop of 36 KiB.
+//! Warps that are far apart in the code each keep a stream. With only one, each restarts the
+//! other's. That a sub-core has more than one is assumed: an RTX 4090 stalls only 0.01 cycles an
+//! instruction for fetch with two warps in a loop of 36 KiB.
 
 use cyclewarp_configs::PrefetchConfig;
 
