@@ -2,6 +2,10 @@
 
 use std::fmt::Display;
 
+use cyclewarp_configs::GpuConfig;
+
+pub(crate) const ATTRIBUTE: &str = "published: device attributes";
+
 /// Settings with their sources. The first value that a key gets stands.
 #[derive(Default)]
 pub(crate) struct Lines(indexmap::IndexMap<&'static str, (String, String)>);
@@ -16,6 +20,11 @@ impl Lines {
         if let Some(value) = value {
             self.0.entry(key).or_insert_with(|| (format!("{key} = {value}"), source.into()));
         }
+    }
+
+    pub(crate) fn gpcs_for(&mut self, sms: u64, preset: &GpuConfig) {
+        let gpcs = sms.saturating_mul(preset.network.gpcs.into()).div_ceil(preset.sm.count.into());
+        self.set("network.gpcs", Some(gpcs), "assumed: the preset's SMs per GPC");
     }
 
     pub(crate) fn clock(&mut self, key: &'static str, mhz: Option<f64>, source: &str) {

@@ -3,13 +3,12 @@
 
 use std::path::Path;
 
-use cyclewarp_configs::{Bytes, GpuConfig, Resolved};
+use cyclewarp_configs::{Bytes, Cycles, GpuConfig, LoadTiming, Resolved};
 use cyclewarp_micro::Point;
 
-use crate::config_lines::Lines;
+use crate::config_lines::{ATTRIBUTE, Lines};
 use crate::{Microbenchmarks, ValidationError};
 
-const ATTRIBUTE: &str = "published: device attributes";
 const MOST_TRIALS: usize = 10;
 
 /// A value of the config, as a whole number.
@@ -29,12 +28,8 @@ const KNOBS: [Knob; 6] = [
         tolerance: 0.02,
         value_in: |config| config.sm.memory.shared_load.raw[0].0.into(),
         settings: |config, value| {
-            let load = &config.sm.memory.shared_load;
-            let shift = value - i64::from(load.raw[0].0);
-            vec![
-                ("sm.memory.shared_load.raw", shifted(load.raw, shift)),
-                ("sm.memory.shared_load.uniform_raw", shifted(load.uniform_raw, shift)),
-            ]
+            let keys = ["sm.memory.shared_load.raw", "sm.memory.shared_load.uniform_raw"];
+            shifted(keys, &config.sm.memory.shared_load, value)
         },
     },
     Knob {
@@ -42,12 +37,8 @@ const KNOBS: [Knob; 6] = [
         tolerance: 0.015,
         value_in: |config| config.sm.memory.global_load.raw[0].0.into(),
         settings: |config, value| {
-            let load = &config.sm.memory.global_load;
-            let shift = value - i64::from(load.raw[0].0);
-            vec![
-                ("sm.memory.global_load.raw", shifted(load.raw, shift)),
-                ("sm.memory.global_load.uniform_raw", shifted(load.uniform_raw, shift)),
-            ]
+            let keys = ["sm.memory.global_load.raw", "sm.memory.global_load.uniform_raw"];
+            shifted(keys, &config.sm.memory.global_load, value)
         },
     },
     Knob {
@@ -76,8 +67,16 @@ const KNOBS: [Knob; 6] = [
     },
 ];
 
-fn shifted(latencies: [cyclewarp_configs::Cycles; 3], shift: i64) -> String {
-    format!("{:?}", latencies.map(|own| i64::from(own.0) + shift))
+/// Moves all latencies of a load by as much as takes its first to `value`.
+fn shifted(
+    [raw, uniform_raw]: [&'static str; 2],
+    load: &LoadTiming,
+    value: i64,
+) -> Vec<(&'static str, String)> {
+    let shift = value - i64::from(load.raw[0].0);
+    let text =
+        |latencies: [Cycles; 3]| format!("{:?}", latencies.map(|own| i64::from(own.0) + shift));
+    vec![(raw, text(load.raw)), (uniform_raw, text(load.uniform_raw))]
 }
 
 /// A config, and what could not be fitted.
@@ -150,9 +149,8 @@ impl<'a> Fit<'a> {
         );
         lines.clock("clocks.dram", mhz.map(|mhz| mhz as f64), ATTRIBUTE);
         if let Some(sms) = sms.filter(|&sms| sms != u64::from(base.sm.count)) {
-            let gpcs = sms.saturating_mul(base.network.gpcs.into()).div_ceil(base.sm.count.into());
             lines.set("sm.count", Some(sms), ATTRIBUTE);
-            lines.set("network.gpcs", Some(gpcs), "assumed: the preset's SMs per GPC");
+            lines.gpcs_for(sms, base);
             lines.set("network.gpc_sizes", Some("[]"), "assumed: equal");
         }
         let channels = bits.map(|bits| bits / u64::from(base.dram.channel_bits));

@@ -7,9 +7,8 @@ use cyclewarp_isa::Arch;
 use cyclewarp_traces::nsight::{Device, ProfiledLaunch, Report, Setup};
 
 use crate::ValidationError;
-use crate::config_lines::Lines;
+use crate::config_lines::{ATTRIBUTE, Lines};
 
-const ATTRIBUTE: &str = "published: device attributes";
 const COUNTED: &str = "measured: unit counters";
 const NO_OVERRIDES: &[&str] = &[];
 
@@ -88,9 +87,8 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
     if let Some(slice) = device.name().and_then(MigSlice::named) {
         slice.describe(preset, &mut lines);
     }
-    let gpcs = sms.saturating_mul(preset.network.gpcs.into()).div_ceil(preset.sm.count.into());
     lines.set("network.gpcs", device.gpcs, COUNTED);
-    lines.set("network.gpcs", Some(gpcs), "assumed: the preset's SMs per GPC");
+    lines.gpcs_for(sms, preset);
     // The attribute `l2s_count` includes the slices that are disabled.
     let l2_bytes = attribute("l2_cache_size");
     let slices =

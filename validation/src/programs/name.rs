@@ -11,6 +11,8 @@ impl KernelName {
     /// Of a symbol, or of a name with or without its parameters.
     pub(super) fn of(text: &str) -> Self {
         let text = demangled(text).replace("<unnamed>", "unnamed");
+        // `char*` and `char *` are the same two words.
+        let text = text.replace('*', " * ");
         let text = text
             .strip_prefix("void")
             .filter(|rest| rest.starts_with(char::is_whitespace))
@@ -27,19 +29,12 @@ impl KernelName {
                 _ => words.push(plain(&std::mem::take(&mut word))),
             }
         }
-        let mut words: Vec<_> = words.iter().flat_map(|word| word.split_inclusive('*')).collect();
         // No two demanglers spell a closure alike.
         if text.contains("lambda") {
             words.truncate(1);
         }
-        Self(words.iter().flat_map(|word| starred(word)).collect())
+        Self(words)
     }
-}
-
-/// `char*` and `char *` are the same two words.
-fn starred(word: &str) -> impl Iterator<Item = String> {
-    let (name, star) = word.strip_suffix('*').map_or((word, ""), |name| (name, "*"));
-    [name, star].into_iter().filter(|part| !part.is_empty()).map(String::from)
 }
 
 fn plain(word: &str) -> String {
