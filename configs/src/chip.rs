@@ -5,6 +5,7 @@ use cyclewarp_policy::{Machine, Policies};
 use serde::{Deserialize, Deserializer, Serializer};
 
 use crate::LINE_BYTES;
+use crate::energy::EnergyConfig;
 use crate::hopper::ClusterConfig;
 use crate::memory_system::{DramConfig, HostConfig, L1Config, L2Config, NetworkConfig};
 use crate::sm::SmConfig;
@@ -41,6 +42,8 @@ section! {
         pub dram: DramConfig,
         /// The way to the host's memory.
         pub host: HostConfig,
+        /// The energy of the whole board.
+        pub energy: EnergyConfig,
         /// The policies that the keys above name, with their parameters.
         #[serde(skip)]
         pub policies: Policies,

@@ -84,7 +84,7 @@ section! {
         pub shuffle: OpTiming,
         /// `S2R`, `CCTL`.
         pub system_register: OpTiming,
-        /// `S2UR`, `R2UR`, `REDUX`, `ERRBAR`.
+        /// `S2UR`, `R2UR`, `REDUX`, `LDCU`, `ERRBAR`.
         pub to_uniform: OpTiming,
         /// Texture and surface accesses. Their latency is that of a hit in L1.
         pub texture: OpTiming,
@@ -126,10 +126,12 @@ section! {
         pub tf32: u32,
         /// Double precision.
         pub f64: u32,
-        /// Eight-bit floats, accumulated in half precision.
+        /// Floats of up to eight bits, accumulated in half precision or with block scales.
         pub fp8: u32,
-        /// Eight-bit floats, accumulated in single precision.
+        /// Floats of up to eight bits, accumulated in single precision.
         pub fp8_to_f32: u32,
+        /// Four-bit floats with block scales.
+        pub fp4: u32,
         /// Eight-bit integers.
         pub int8: u32,
         /// Four-bit integers.
@@ -149,6 +151,7 @@ impl TensorConfig {
             MmaType::F64 => ("f64", self.f64),
             MmaType::Fp8 => ("fp8", self.fp8),
             MmaType::Fp8ToF32 => ("fp8_to_f32", self.fp8_to_f32),
+            MmaType::Fp4 => ("fp4", self.fp4),
             MmaType::Int8 => ("int8", self.int8),
             MmaType::Int4 => ("int4", self.int4),
             MmaType::Binary => ("binary", self.binary),

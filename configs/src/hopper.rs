@@ -1,4 +1,5 @@
-//! What Hopper added. A GPU has these if its `architecture` is sm_90.
+//! What Hopper added. A GPU has these if its `architecture` is sm_90 or later, but only sm_90
+//! has `wgmma`.
 
 use crate::{Bytes, Cycles};
 

@@ -5,6 +5,7 @@ use std::fmt;
 use cyclewarp_isa::Arch;
 
 use crate::chip::{GpuConfig, LaunchMode};
+use crate::energy::Prices;
 use crate::execution::Unit;
 use crate::policies;
 use crate::sm::Dependences;
@@ -58,10 +59,16 @@ pub(crate) fn idle_setting(key: &str, config: &GpuConfig) -> Option<IdleSetting>
     let shares_fp64 =
         sm.ops.classes().iter().any(|(.., timing)| timing.units.contains(&Unit::SharedFp64));
     let rules: [(&[&str], bool, &'static str); _] = [
+        (&["sm.warpgroup."], config.architecture != Arch::SM90, "only sm_90 has that hardware"),
         (
-            &["sm.warpgroup.", "sm.mbarrier.", "sm.tma.", "cluster."],
+            &["sm.mbarrier.", "sm.tma.", "cluster."],
             config.architecture < Arch::SM90,
-            "only sm_90 has that hardware",
+            "that hardware came with sm_90",
+        ),
+        (
+            &["energy."],
+            config.energy.prices == Prices::None && key != "energy.prices",
+            "`energy.prices` is `none`",
         ),
         (
             &["launch.start", "launch.profiler_overhead"],

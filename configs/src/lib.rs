@@ -29,6 +29,7 @@ macro_rules! choices {
 mod accelsim;
 mod check;
 mod chip;
+mod energy;
 mod error;
 mod execution;
 mod hopper;
@@ -49,6 +50,10 @@ mod units;
 
 pub use accelsim::{AccelSimOptions, IgnoredKeys, Import};
 pub use chip::{Clocks, CodeStart, DispatchConfig, GpuConfig, LaunchConfig, LaunchMode, Start};
+pub use energy::{
+    ArithmeticPrices, DramPrices, EnergyConfig, L1Prices, L2Prices, Prices, RegisterPrices,
+    SharedPrices,
+};
 pub use error::ConfigError;
 pub use execution::{OpTiming, OpsConfig, QueueConfig, QueuesConfig, TensorConfig, Unit};
 pub use hopper::{ClusterConfig, MbarrierConfig, TmaConfig, WarpgroupConfig};
@@ -63,7 +68,7 @@ pub use sm::{
     L0InstructionConfig, L1InstructionConfig, PrefetchConfig, RegisterCacheConfig,
     RegisterFileConfig, ScoreboardConfig, SmConfig,
 };
-pub use units::{Bytes, Cycles, Frequency, Time};
+pub use units::{Bytes, Cycles, Energy, Frequency, Power, Time, unit_size};
 
 /// Bytes in a line of every cache but the constant caches.
 pub const LINE_BYTES: u64 = 128;

@@ -15,12 +15,18 @@ const FILES: &[(&str, &str)] = &embed! {
     "rtx-a6000" "a40" "rtx-3080" "rtx-3090" "a100-40gb" "a100-80gb"
     "rtx-4090" "l40"
     "h100-sxm" "h100-pcie" "h100-nvl" "h800-pcie" "h200" "gh200"
+    "rtx-5090" "rtx-5080" "rtx-5070ti" "b200"
     "arch/sm_70" "arch/sm_75" "arch/sm_80" "arch/sm_86" "arch/sm_89" "arch/sm_90"
+    "arch/sm_100" "arch/sm_120"
 };
 
 /// Other names for presets.
-pub const ALIASES: &[(&str, &str)] =
-    &[("ampere", "rtx-a6000"), ("ada", "rtx-4090"), ("hopper", "h100-sxm")];
+pub const ALIASES: &[(&str, &str)] = &[
+    ("ampere", "rtx-a6000"),
+    ("ada", "rtx-4090"),
+    ("hopper", "h100-sxm"),
+    ("blackwell", "rtx-5090"),
+];
 
 /// The names of the built-in GPUs, oldest generation first.
 pub fn preset_names() -> impl Iterator<Item = &'static str> {
@@ -34,7 +40,9 @@ pub fn default_preset(arch: Arch) -> &'static str {
         75 => "rtx-2080ti",
         80 => "a100-80gb",
         89 => "rtx-4090",
-        90.. => "h100-sxm",
+        90 => "h100-sxm",
+        100..120 => "b200",
+        120.. => "rtx-5090",
         _ => "rtx-a6000",
     }
 }

@@ -40,6 +40,8 @@ section! {
         /// How long a sub-core issues nothing for the second pass of a 64-bit product, such as `IMAD.WIDE`.
         #[schemars(range(max = 1000))]
         pub wide_product_hold: Cycles,
+        /// Two-input adds, moves, selects, compares, minima and maxima run on `fma-heavy`, one in each cycle.
+        pub light_alu: bool,
         /// The prefetcher beside each L0 instruction cache.
         pub prefetch: PrefetchConfig,
         /// The instruction and constant cache that the sub-cores share.
@@ -64,7 +66,7 @@ section! {
         pub barrier: BarrierConfig,
         /// Memory fences.
         pub fence: FenceConfig,
-        /// Warpgroup MMAs (`wgmma`), from sm_90 on.
+        /// Warpgroup MMAs (`wgmma`), which only sm_90 has.
         pub warpgroup: WarpgroupConfig,
         /// mbarriers, from sm_90 on.
         pub mbarrier: MbarrierConfig,

@@ -43,9 +43,31 @@ const TIME: Scale = Scale {
     allows_bare: false,
 };
 
+const ENERGY: Scale = Scale {
+    name: "quantity of energy",
+    example: "\"280pJ\"",
+    units: &[("nJ", 1_000_000), ("pJ", 1_000), ("fJ", 1)],
+    allows_bare: false,
+};
+const POWER: Scale = Scale {
+    name: "power",
+    example: "\"350W\"",
+    units: &[("W", 1_000), ("mW", 1)],
+    allows_bare: false,
+};
+const SCALES: [&Scale; 5] = [&SIZE, &FREQUENCY, &TIME, &ENERGY, &POWER];
+
+/// The size of a unit such as `MiB` in the smallest one of its kind, and that one's name.
+pub fn unit_size(unit: &str) -> Option<(u64, &'static str)> {
+    SCALES.into_iter().find_map(|Scale { units, .. }| {
+        let (_, size) = units.iter().find(|(name, _)| *name == unit)?;
+        Some((*size, units.last()?.0))
+    })
+}
+
 impl Scale {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        [&SIZE, &FREQUENCY, &TIME].into_iter().find(|scale| scale.name == name)
+        SCALES.into_iter().find(|scale| scale.name == name)
     }
 
     /// A regular expression for its usual spelling.
@@ -135,6 +157,29 @@ quantity! {
 quantity! {
     /// A time that does not move with any clock, in picoseconds.
     Time in TIME
+}
+
+quantity! {
+    /// An energy, in femtojoules.
+    Energy in ENERGY
+}
+quantity! {
+    /// A power, in milliwatts.
+    Power in POWER
+}
+
+impl Energy {
+    /// The same in joules.
+    pub fn joules(self) -> f64 {
+        self.0 as f64 / 1e15
+    }
+}
+
+impl Power {
+    /// The same in watts.
+    pub fn watts(self) -> f64 {
+        self.0 as f64 / 1e3
+    }
 }
 
 impl Frequency {

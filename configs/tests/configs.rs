@@ -15,7 +15,7 @@ fn refusal(text: &str) -> String {
 fn every_preset_loads_and_gives_a_source_for_every_value() {
     let tags =
         ["paper", "artifact", "compiler", "published", "measured", "derived", "fitted", "assumed"];
-    assert_eq!(preset_names().count(), 17);
+    assert_eq!(preset_names().count(), 21);
     for name in preset_names() {
         let text = Resolved::load(name, &NONE).unwrap().to_toml();
         let values = text.lines().filter(|line| line.contains(" = ") && !line.starts_with('#'));
@@ -38,6 +38,9 @@ fn presets_reach_their_published_dram_bandwidth() {
         ("l40", 864.0),
         ("hopper", 3352.0),
         ("h100-nvl", 3939.0),
+        ("blackwell", 1792.0),
+        ("rtx-5080", 960.0),
+        ("rtx-5070ti", 896.0),
     ] {
         let peak = Resolved::load(name, &NONE).unwrap().config().dram_bytes_per_second() / 1e9;
         assert!((peak - gigabytes).abs() < 1.0, "{name}: {peak}");
@@ -133,7 +136,7 @@ fn an_unknown_gpu_leads_to_its_own_product_and_never_to_another() {
     assert_eq!(suggested("NVIDIA A100-SXM4"), ["a100-40gb", "a100-80gb"]);
     assert_eq!(suggested("2080"), ["rtx-2080ti"]);
     assert_eq!(suggested("A6000"), ["rtx-a6000"]);
-    for other_product in ["a10", "b200", "rtx-4080", "a4000", "p100"] {
+    for other_product in ["a10", "b300", "rtx-4080", "a4000", "p100"] {
         assert_eq!(suggested(other_product), [""; 0], "{other_product}");
     }
 }
@@ -148,6 +151,7 @@ fn presets_reach_their_published_arithmetic_rates() {
     assert_eq!(teraflops("rtx-4090", |sm| sm.tensor.fp8), 661.0);
     assert_eq!(teraflops("rtx-4090", |sm| sm.tensor.fp8_to_f32), 330.0);
     assert_eq!(teraflops("l40", |sm| sm.tensor.fp8_to_f32), 362.0);
+    assert_eq!(teraflops("rtx-5090", |sm| sm.tensor.fp4), 1676.0);
     let fp64 = |sm: &SmConfig| 32 * sm.sub_cores / sm.ops.fp64.interval.0;
     assert_eq!([teraflops("h100-pcie", fp64), teraflops("h800-pcie", fp64)], [26.0, 1.0]);
 }

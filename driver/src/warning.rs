@@ -5,7 +5,7 @@ use std::path::Path;
 
 use cyclewarp_configs::GpuConfig;
 use cyclewarp_isa::Arch;
-use cyclewarp_sim::{Counter, HEAVY_DRAM_LOAD, KernelResult, Metric};
+use cyclewarp_sim::{Counter, Energy, HEAVY_DRAM_LOAD, KernelResult, Metric};
 use serde::{Deserialize, Serialize};
 
 /// Something odd that did not stop the run.
@@ -55,6 +55,16 @@ impl Warning {
         );
         (sms < config.sm.count && load > HEAVY_DRAM_LOAD)
             .then(|| Self::new(WarningKind::Model, text))
+    }
+
+    /// A real board would lower its clock.
+    pub(crate) fn of_power(result: &KernelResult, config: &GpuConfig) -> Option<Self> {
+        let (watts, limit) = (Energy::of(&result.stats, config)?.watts(), config.energy.limit);
+        let text = format!(
+            "it draws {watts:.0} W, above the board's limit of {limit}; run for long, a real board \
+             would lower its clock, which is not modelled"
+        );
+        (watts > limit.watts()).then(|| Self::new(WarningKind::Model, text))
     }
 
     pub(crate) fn of_textures(result: &KernelResult) -> Option<Self> {

@@ -31,43 +31,125 @@ pub(crate) fn constant_at(address: u64) -> Option<(u8, u64)> {
     Some(((offset / BANK_BYTES).try_into().ok()?, offset % BANK_BYTES))
 }
 
+/// Where a generation's code looks for each value.
+struct Offsets {
+    parameters: u32,
+    block: usize,
+    grid: usize,
+    stack_top: usize,
+    dynamic_shared_bytes: usize,
+    reserved_shared_bytes: usize,
+    sms: usize,
+    shared_window: usize,
+    local_window: usize,
+    /// The generic address of bank 0 or, from Hopper on, of the parameters in it.
+    own_address: usize,
+    user_bank_address: usize,
+    /// `%envreg1` and `%envreg2`.
+    grid_workspace: usize,
+    clusters: Option<ClusterOffsets>,
+}
+
+struct ClusterOffsets {
+    are_used: usize,
+    size: usize,
+    reciprocals: usize,
+    count: usize,
+    blocks: usize,
+}
+
+const VOLTA: Offsets = Offsets {
+    parameters: 0x160,
+    block: 0x0,
+    grid: 0xc,
+    stack_top: 0x28,
+    dynamic_shared_bytes: 0x2c,
+    reserved_shared_bytes: 0x114,
+    sms: 0x10c,
+    shared_window: 0x18,
+    local_window: 0x20,
+    own_address: 0x40,
+    user_bank_address: 0x50,
+    grid_workspace: 0x8c,
+    clusters: None,
+};
+
+const HOPPER: Offsets = Offsets {
+    parameters: 0x210,
+    own_address: 0x198,
+    user_bank_address: 0xd0,
+    grid_workspace: 0x44,
+    clusters: Some(ClusterOffsets {
+        are_used: 0x140,
+        size: 0x144,
+        reciprocals: 0x150,
+        count: 0x15c,
+        blocks: 0x188,
+    }),
+    ..VOLTA
+};
+
+/// Its code takes the shared window from a special register.
+const BLACKWELL: Offsets = Offsets {
+    parameters: 0x380,
+    block: 0x360,
+    grid: 0x370,
+    stack_top: 0x37c,
+    dynamic_shared_bytes: 0x2ac,
+    reserved_shared_bytes: 0x16c,
+    sms: 0x2d0,
+    local_window: 0x2f8,
+    own_address: 0x348,
+    user_bank_address: 0x120,
+    grid_workspace: 0x254,
+    clusters: Some(ClusterOffsets {
+        are_used: 0x36c,
+        size: 0x2a0,
+        reciprocals: 0x2b0,
+        count: 0x2c0,
+        blocks: 0x2cc,
+    }),
+    ..VOLTA
+};
+
 pub(crate) fn bank_zero(call: &Call, launch: &Launch, sms: u32) -> Vec<u8> {
     let arch = call.module.arch();
-    let usual_base = if arch >= Arch::SM90 { 0x210 } else { 0x160 };
-    let base = call.info().parameter_base.map_or(usual_base, |base| base.min(u16::MAX.into()));
-    let mut bank =
-        Bank(vec![0; (base.max(usual_base) as usize + call.arguments.len()).next_multiple_of(16)]);
-    bank.put_size(0x0, call.shape.block);
-    bank.put_size(0xc, call.shape.grid);
-    bank.put(0x18, &SHARED_WINDOW.to_le_bytes());
-    bank.put(0x20, &LOCAL_WINDOW.to_le_bytes());
-    bank.put(0x28, &STACK_TOP.to_le_bytes());
-    bank.put(0x2c, &call.dynamic_shared_bytes.to_le_bytes());
-    bank.put(0x10c, &sms.to_le_bytes());
-    bank.put(0x114, &reserved_shared_bytes(arch).to_le_bytes());
-    if arch >= Arch::SM90 {
-        // Whether there are clusters; their size and its reciprocals; how many; and their blocks.
+    let at = match arch.version() {
+        ..90 => VOLTA,
+        90..100 => HOPPER,
+        100.. => BLACKWELL,
+    };
+    let base = call.info().parameter_base.map_or(at.parameters, |base| base.min(u16::MAX.into()));
+    let mut bank = Bank(vec![
+        0;
+        (base.max(at.parameters) as usize + call.arguments.len())
+            .next_multiple_of(16)
+    ]);
+    bank.put_size(at.block, call.shape.block);
+    bank.put_size(at.grid, call.shape.grid);
+    bank.put(at.shared_window, &SHARED_WINDOW.to_le_bytes());
+    bank.put(at.local_window, &LOCAL_WINDOW.to_le_bytes());
+    bank.put(at.stack_top, &STACK_TOP.to_le_bytes());
+    bank.put(at.dynamic_shared_bytes, &call.dynamic_shared_bytes.to_le_bytes());
+    bank.put(at.sms, &sms.to_le_bytes());
+    bank.put(at.reserved_shared_bytes, &reserved_shared_bytes(arch).to_le_bytes());
+    let own_address = CONSTANT_WINDOW + if arch >= Arch::SM90 { base.into() } else { 0 };
+    bank.put(at.own_address, &own_address.to_le_bytes());
+    bank.put(at.user_bank_address, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
+    if let Some(at) = at.clusters {
         let Dim3 { x, y, z } = launch.cluster;
         // Code multiplies by these and truncates, so they must not be too small.
         let reciprocal =
             |size: u32| (1.0 / size as f32).to_bits() + u32::from(!size.is_power_of_two());
-        bank.put(0x140, &u32::from(launch.blocks_per_cluster() > 1).to_le_bytes());
-        bank.put_size(0x144, launch.cluster);
-        bank.put_size(0x150, Dim3::new(reciprocal(x), reciprocal(y), reciprocal(z)));
-        bank.put_size(0x15c, launch.clusters());
-        bank.put(0x188, &launch.blocks_per_cluster().to_le_bytes());
-        bank.put(0x198, &(CONSTANT_WINDOW + u64::from(base)).to_le_bytes());
-        bank.put(0xd0, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
-    } else {
-        bank.put(0x40, &CONSTANT_WINDOW.to_le_bytes());
-        bank.put(0x50, &(CONSTANT_WINDOW + USER_BANK * BANK_BYTES).to_le_bytes());
+        bank.put(at.are_used, &u32::from(launch.blocks_per_cluster() > 1).to_le_bytes());
+        bank.put_size(at.size, launch.cluster);
+        bank.put_size(at.reciprocals, Dim3::new(reciprocal(x), reciprocal(y), reciprocal(z)));
+        bank.put_size(at.count, launch.clusters());
+        bank.put(at.blocks, &launch.blocks_per_cluster().to_le_bytes());
     }
     if let Some(address) = call.grid_workspace {
-        // `%envreg1` and `%envreg2`, the high word first.
-        bank.put(
-            if arch >= Arch::SM90 { 0x44 } else { 0x8c },
-            &address.rotate_left(32).to_le_bytes(),
-        );
+        // The high word comes first.
+        bank.put(at.grid_workspace, &address.rotate_left(32).to_le_bytes());
     }
     bank.put(base as usize, &call.arguments);
     bank.0

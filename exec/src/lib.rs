@@ -20,6 +20,7 @@ mod heap;
 mod intervention;
 mod loader;
 mod memory;
+mod minifloat;
 mod module;
 mod number;
 mod op;

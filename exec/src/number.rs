@@ -1,8 +1,8 @@
 //! Floating-point formats and rounding. Rust cannot change the host's rounding mode, so results
 //! are rounded to nearest and then moved by one place where the mode asks for it.
 
-use rustc_apfloat::ieee::{Double, Float8E4M3FN, Float8E5M2, Single};
-use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round};
 
 const SIGN: u32 = 1 << 31;
 const EXPONENT: u32 = 0x7f80_0000;
@@ -185,42 +185,6 @@ pub(crate) fn power_of_two(exponent: f64) -> f64 {
     sum * f64::from_bits(whole.to_bits().wrapping_add(1023) << 52)
 }
 
-/// An 8-bit format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Quarter {
-    E4m3,
-    E5m2,
-}
-
-impl Quarter {
-    /// The value of the low 8 bits.
-    #[inline(always)]
-    pub(crate) fn value(self, bits: u32) -> f32 {
-        match self {
-            Self::E5m2 => Half::F16.value(bits << 8),
-            Self::E4m3 if bits & 0x7f == 0x7f => f32::NAN,
-            // The exponent's bias is 7, where half precision has 15.
-            Self::E4m3 => 256.0 * Half::F16.value((bits & 0x80) << 8 | (bits & 0x7f) << 7),
-        }
-    }
-
-    /// The nearest finite value.
-    pub(crate) fn bits(self, value: f32) -> u32 {
-        fn narrow<F: Float>(value: f32, most: f32) -> u32
-        where
-            Single: FloatConvert<F>,
-        {
-            let single = Single::from_bits(value.clamp(-most, most).to_bits().into());
-            single.convert(&mut false).value.to_bits() as u32
-        }
-        match self {
-            _ if value.is_nan() => 0x7f,
-            Self::E4m3 => narrow::<Float8E4M3FN>(value, 448.0),
-            Self::E5m2 => narrow::<Float8E5M2>(value, 57_344.0),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use half::{bf16, f16};
@@ -268,15 +232,5 @@ mod tests {
         let just_over_a_tie = 1.0 + 2f64.powi(-11) + 2f64.powi(-40);
         assert_eq!(Half::F16.bits(just_over_a_tie, Rounding::Nearest), 0x3c01);
         assert_eq!(Half::F16.bits(1e9, Rounding::Zero), 0x7bff);
-    }
-
-    #[test]
-    fn every_finite_quarter_widens_and_narrows_back() {
-        for format in [Quarter::E4m3, Quarter::E5m2] {
-            for bits in (0..256).filter(|&bits| format.value(bits).is_finite()) {
-                assert_eq!(format.bits(format.value(bits)), bits);
-            }
-        }
-        assert_eq!(Quarter::E4m3.value(Quarter::E4m3.bits(1000.0)), 448.0);
     }
 }

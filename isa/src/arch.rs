@@ -11,7 +11,7 @@ use crate::Pc;
 )]
 pub struct Arch(u8);
 
-const KNOWN: [u8; 11] = [60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90];
+const KNOWN: [u8; 15] = [60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121];
 
 impl Arch {
     /// Volta.
@@ -26,6 +26,10 @@ impl Arch {
     pub const SM89: Self = Self(89);
     /// Hopper.
     pub const SM90: Self = Self(90);
+    /// Blackwell for data centres.
+    pub const SM100: Self = Self(100);
+    /// Blackwell for GeForce and workstations.
+    pub const SM120: Self = Self(120);
 
     /// The architecture with this number (86 for `sm_86`), or a message that lists the known ones.
     pub fn new(version: u32) -> Result<Self, String> {
@@ -36,6 +40,18 @@ impl Arch {
                 Err(format!("sm_{version} is not a supported architecture; use one of {known}"))
             }
         }
+    }
+
+    /// The same for a constant.
+    ///
+    /// # Panics
+    /// If the number is not that of a supported architecture.
+    pub const fn known(version: u8) -> Self {
+        let mut position = 0;
+        while KNOWN[position] != version {
+            position += 1;
+        }
+        Self(version)
     }
 
     /// The number in a name such as `sm_86`, `sm_90a` or `sm_120f`, supported or not.
@@ -58,7 +74,8 @@ impl Arch {
             75..80 => "turing",
             80..89 => "ampere",
             89 => "ada",
-            90.. => "hopper",
+            90..100 => "hopper",
+            100.. => "blackwell",
         }
     }
 
@@ -100,6 +117,6 @@ mod tests {
     #[test]
     fn names_parse_and_unknown_versions_list_the_known() {
         assert_eq!("sm_90a".parse(), Ok(Arch::SM90));
-        assert!(Arch::new(999).unwrap_err().contains("sm_89, sm_90"));
+        assert!(Arch::new(999).unwrap_err().contains("sm_90, sm_100"));
     }
 }

@@ -82,6 +82,11 @@ impl Cubin {
         })
     }
 
+    /// What a cubin was compiled for, from its header alone.
+    pub fn arch_of(bytes: &[u8]) -> Option<Arch> {
+        Arch::new(version_of(bytes)?).ok()
+    }
+
     pub(crate) fn of_sections(file: &Sections<'_>, arch: Arch) -> Result<Self, BinaryError> {
         let is_unlinked = file.is_unlinked;
         let mut cubin =

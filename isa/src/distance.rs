@@ -60,6 +60,7 @@ impl IssueDistances {
             Tensor if instruction.opcode == Opcode::DMMA => {
                 [Arch::SM80, Arch::SM90].contains(&self.0)
             }
+            Tensor if instruction.opcode == Opcode::IMMA => !self.is_sm_10x(),
             Fp32 | IntMultiply | Alu | Fp16 | Uniform | Branch | IssueOnly | Tensor => true,
             OpClass::WarpgroupTensor => true,
             _ => false,
@@ -96,8 +97,10 @@ impl IssueDistances {
         use OpClass::{Alu, AsyncCopy, Convert64, Fp16, Fp32, Fp64, IntMultiply, Memory, Shuffle};
         use OpClass::{Special, SystemRegister, Tensor, Uniform};
         let one_fma_pipe = self.0 <= Arch::SM80;
-        let fast_fp16 = [Arch::SM80, Arch::SM90].contains(&self.0);
+        let fast_fp16 = [Arch::SM80, Arch::SM90].contains(&self.0) || self.is_sm_10x();
         match (first.class, second.class) {
+            (Alu, Alu) if self.is_light(first) || self.is_light(second) => 1,
+            (Uniform, Uniform) if self.0 >= Arch::SM120 => 1,
             (Fp32 | IntMultiply, Fp32 | IntMultiply) if one_fma_pipe => 2,
             (Fp16, Fp16) if !fast_fp16 => 2,
             (Fp64, Fp64) if self.0 == Arch::SM90 => 2,
@@ -133,10 +136,19 @@ impl IssueDistances {
             (_, Tensor) => 7,
             (_, Fp64) => 6,
             (Fp32 | IntMultiply, Fp32 | IntMultiply) => 4,
-            (from, to) if from == to => 4,
+            (from, to) if from == to && !self.is_light(producer) => 4,
             // One more to cross units, or to reach a variable-latency unit, which gets no forwarding.
             _ => 5,
         }
+    }
+
+    fn is_sm_10x(self) -> bool {
+        (Arch::SM100..Arch::SM120).contains(&self.0)
+    }
+
+    /// Whether it runs on sm_120's second ALU pipe.
+    fn is_light(self, operation: Operation) -> bool {
+        self.0 >= Arch::SM120 && operation.opcode.is_light_alu()
     }
 
     /// The independent and the dependent distance of a matrix instruction.

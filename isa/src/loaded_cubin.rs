@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget};
 
 /// The bytes of an `Elf64_Sym`, and where its value lies in them.
 const SYMBOL_BYTES: usize = 24;
@@ -26,6 +26,22 @@ pub fn unloaded_cubin(cubin: &[u8]) -> Option<Vec<u8>> {
     for (section, index, address) in loaded {
         let value = unloaded.get_mut(table as usize + index * SYMBOL_BYTES + VALUE_AT..)?;
         *value.first_chunk_mut()? = (address - starts[&section]).to_le_bytes();
+    }
+    // The driver has also applied the relocations of the line tables, which sends `nvdisasm` into an endless loop.
+    for section in file.sections().filter(|own| own.name().is_ok_and(|name| name.contains("debug")))
+    {
+        let Some((first_byte, _)) = section.file_range() else { continue };
+        for (offset, relocation) in section.relocations() {
+            let RelocationTarget::Symbol(symbol) = relocation.target() else { continue };
+            let symbol = file.symbol_by_index(symbol).ok()?;
+            let place =
+                unloaded.get_mut(first_byte.checked_add(offset)? as usize..)?.first_chunk_mut();
+            if let Some(place) = place
+                && let Some(addend) = u64::from_le_bytes(*place).checked_sub(symbol.address())
+            {
+                *place = addend.to_le_bytes();
+            }
+        }
     }
     Some(unloaded)
 }

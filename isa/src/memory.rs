@@ -61,7 +61,7 @@ pub struct MemoryAccess {
     pub arithmetic: Option<Arithmetic>,
     /// Bytes at each lane's address.
     pub bytes: u8,
-    /// Registers of data per lane.
+    /// Registers of data per lane. Eight are two operands of four.
     pub registers: u8,
     /// For `LDSM` and `STSM`: how many 8x8 matrices. Eight lanes give the rows of each.
     pub matrices: Option<u8>,
@@ -158,6 +158,7 @@ impl Instruction {
             "U16" | "S16" | "16" => Some(2),
             "64" | "U64" | "S64" | "F64" | "F32x2" | "F16x4" | "BF16x4" => Some(8),
             "128" | "F32x4" | "F16x8" | "BF16x8" => Some(16),
+            "256" => Some(32),
             _ => None,
         });
         size.unwrap_or(4)

@@ -13,10 +13,13 @@ pub enum MmaType {
     Tf32,
     /// Double precision.
     F64,
-    /// Eight-bit floats, accumulated in half precision, or in either by a `wgmma`.
+    /// Floats of up to eight bits, accumulated in half precision, or in single precision by a `wgmma`
+    /// or with block scales.
     Fp8,
-    /// Eight-bit floats, accumulated in single precision.
+    /// Floats of up to eight bits, accumulated in single precision.
     Fp8ToF32,
+    /// Four-bit floats with block scales.
+    Fp4,
     /// Eight-bit integers.
     Int8,
     /// Four-bit integers.
@@ -37,6 +40,21 @@ pub struct Mma {
     pub registers: [u8; 3],
 }
 
+impl Mma {
+    /// Its multiply-adds, weighted by the size of their inputs: one of 16 bits counts once.
+    pub fn multiply_adds_as_halves(self) -> u32 {
+        let bits = match self.input {
+            MmaType::Binary => 1,
+            MmaType::Fp4 | MmaType::Int4 => 4,
+            MmaType::Fp8 | MmaType::Fp8ToF32 | MmaType::Int8 => 8,
+            MmaType::F16 | MmaType::F16ToF32 => 16,
+            MmaType::Tf32 => 32,
+            MmaType::F64 => 64,
+        };
+        self.multiply_adds * bits / 16
+    }
+}
+
 /// `16816` is m16 n8 k16. All shapes have n = 8.
 fn shape(modifier: &str) -> Option<(u32, u32)> {
     let (m, k) = match modifier.strip_prefix("168") {
@@ -54,6 +72,8 @@ impl Instruction {
             Opcode::HMMA if self.has("F32") => (MmaType::F16ToF32, 16, 32),
             Opcode::HMMA => (MmaType::F16, 16, 16),
             Opcode::DMMA => (MmaType::F64, 64, 64),
+            Opcode::OMMA => (MmaType::Fp4, 4, 32),
+            Opcode::QMMA if self.has("SF") => (MmaType::Fp8, 8, 32),
             Opcode::QMMA if self.has("F32") => (MmaType::Fp8ToF32, 8, 32),
             Opcode::QMMA => (MmaType::Fp8, 8, 16),
             Opcode::IMMA if self.has_any(&["S4", "U4"]) => (MmaType::Int4, 4, 32),

@@ -49,6 +49,8 @@ pub enum OpClass {
     Mbarrier,
     /// Commands to the TMA unit.
     Tma,
+    /// `tcgen05`: the tensor cores of sm_100 and their tensor memory, which are not modelled.
+    TensorMemory,
 }
 
 impl OpClass {
@@ -117,6 +119,7 @@ macro_rules! opcodes {
 
 opcodes! {
     Fp32, Register, 60: FADD FADD32I FMUL FMUL32I FFMA FFMA32I FSWZADD RRO;
+    Fp32, Register, 100: FADD2 FMUL2 FFMA2;
     IntMultiply, Register, 60: IMAD IMAD32I IMADSP IMUL IMUL32I IDP IDP4A XMAD;
 
     Alu, Register, 60: IADD IADD3 IADD32I IABS IMNMX ISCADD ISCADD32I ISET ICMP LEA LOP LOP3 LOP32I
@@ -127,6 +130,7 @@ opcodes! {
     Alu, Register, 75: F2FP;
     Alu, Register, 86: I2FP F2IP;
     Alu, Register, 90: VIADD VIADDMNMX VIMNMX VIMNMX3;
+    Alu, Register, 100: FMNMX3;
     Alu, Predicates, 60: ISETP FSETP PSETP CSETP VSETP PLOP3 R2P;
 
     Fp16, Register, 60: HADD2 HADD2_32I HMUL2 HMUL2_32I HFMA2 HFMA2_32I HSET2;
@@ -141,6 +145,10 @@ opcodes! {
     Uniform, Register, 75: UIADD3 UIMAD ULEA ULOP ULOP3 ULOP32I USHF USHL USHR UMOV UMOV32I USEL
         UPRMT USGXT UBMSK UBREV UFLO UPOPC UCLEA UP2UR ULDC;
     Uniform, Register, 90: UF2FP ULEPC UCGABAR_GET;
+    Uniform, Register, 100: CS2UR UVIRTCOUNT;
+    Uniform, Register, 120: UFADD UFMUL UFFMA UFMNMX UFSEL UFSET UFRND UF2F UF2I UF2IP UI2F UI2FP
+        UI2I UI2IP UIABS UIMNMX UVIADD UVIMNMX;
+    Uniform, Predicates, 120: UFSETP;
     Uniform, Predicates, 75: UISETP UPLOP3 UPSETP UR2UP;
     Uniform, AllButLast, 75: VOTEU;
 
@@ -149,10 +157,11 @@ opcodes! {
     Branch, Nothing, 75: BRXU JMXU;
     Branch, Nothing, 90: ENDCOLLECTIVE;
 
-    IssueOnly, Nothing, 60: NOP BAR DEPBAR MEMBAR NANOSLEEP PMTRIG RPCMOV SETCTAID SETLMEMBASE IDE;
+    IssueOnly, Nothing, 60: NOP BAR DEPBAR MEMBAR NANOSLEEP PMTRIG SETCTAID SETLMEMBASE IDE;
     IssueOnly, Nothing, 70: CSMTEST VOTE_VTG NANOTRAP SETFPFLAGS;
     IssueOnly, Nothing, 90: FENCE CGAERRBAR ACQBULK PREEXIT WARPGROUP WARPGROUPSET UCGABAR_ARV
         UCGABAR_WAIT UCGABAR_SET USETSHMSZ;
+    IssueOnly, Register, 60: RPCMOV;
     IssueOnly, AllButLast, 60: VOTE;
     IssueOnly, Predicates, 90: ELECT;
 
@@ -160,6 +169,7 @@ opcodes! {
     Tensor, Register, 75: BMMA;
     Tensor, Register, 80: DMMA;
     Tensor, Register, 89: QMMA;
+    Tensor, Register, 120: OMMA;
 
     Special, Register, 60: MUFU F2F F2I I2F FRND POPC FLO BREV;
     Special, Predicates, 60: FCHK;
@@ -171,6 +181,7 @@ opcodes! {
     ToUniform, Nothing, 60: ERRBAR;
     ToUniform, Register, 75: S2UR R2UR;
     ToUniform, Register, 80: REDUX;
+    ToUniform, Register, 100: CREDUX LDCU;
     ToUniform, Predicates, 90: USETMAXREG;
 
     Texture, Register, 60: TEX TEXS TLD TLDS TLD4 TLD4S TMML TXA TXD TXQ SULD SUATOM SUQUERY;
@@ -188,6 +199,10 @@ opcodes! {
     Mbarrier, Register, 90: SYNCS;
     Mbarrier, Nothing, 90: STAS REDAS;
     Tma, Nothing, 90: UTMALDG UTMASTG UTMAPF UTMAREDG UTMACCTL UTMACMDFLUSH UBLKCP UBLKPF UBLKRED;
+    Tma, Nothing, 100: UGETNEXTWORKID UMEMSETS;
+    TensorMemory, Register, 100: LDT LDTM;
+    TensorMemory, Nothing, 100: STT STTM UTCHMMA UTCQMMA UTCIMMA UTCOMMA UTCBAR UTCCP UTCSHIFT
+        UTCATOMSWS;
 }
 
 impl Opcode {
@@ -207,6 +222,24 @@ impl Opcode {
         matches!(self.class(), OpClass::WarpgroupTensor | OpClass::Mbarrier | OpClass::Tma)
             || matches!(self, WARPGROUP | WARPGROUPSET | USETMAXREG | UCGABAR_ARV | UCGABAR_WAIT)
             || matches!(self, STSM | LDGMC | ELECT | VIADDMNMX | VIMNMX3)
+    }
+
+    /// Whether it is one of the simple ALU operations, for which sm_120 has a second pipe
+    /// (sassdoc-gb202).
+    pub fn is_light_alu(self) -> bool {
+        use Opcode::*;
+        matches!(self, IADD | VIADD | MOV | SEL | FSEL | ISETP | FSETP | FSET)
+            || matches!(self, IMNMX | VIMNMX | FMNMX)
+    }
+
+    /// The regular opcode that computes what this one of the uniform datapath does, or else itself.
+    pub fn regular_twin(self) -> Self {
+        let without_u = || Self::parse(&self.name().replacen('U', "", 1));
+        match self {
+            Self::LDCU => Self::LDC,
+            _ if self.class() == OpClass::Uniform => without_u().unwrap_or(self),
+            _ => self,
+        }
     }
 
     /// Whether it writes no operand at all.

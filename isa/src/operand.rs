@@ -109,6 +109,18 @@ impl Operand {
         }
     }
 
+    /// Tracers give registers by number, and before Blackwell that of `URZ` is 63.
+    pub(crate) fn read_ur63_as_zero(&mut self) {
+        let register = match &mut self.kind {
+            OperandKind::Register(register)
+            | OperandKind::Memory(Address { uniform: Some(register), .. }) => register,
+            _ => return,
+        };
+        if Some(*register) == Register::new(crate::RegisterFile::Uniform, 63) {
+            *register = Register::URZ;
+        }
+    }
+
     pub(crate) fn is_predicate(&self) -> bool {
         self.register().is_some_and(|register| register.file().holds_predicates())
             || self.name() == Some("PR")

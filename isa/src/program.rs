@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use crate::{Arch, Instruction};
+use crate::{Arch, Instruction, Operand};
 
 /// The position of an instruction in its [`Program`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,7 +39,11 @@ pub struct Program {
 
 impl Program {
     /// A program whose instructions carry their true control bits.
-    pub fn new(arch: Arch, instructions: Vec<Instruction>) -> Self {
+    pub fn new(arch: Arch, mut instructions: Vec<Instruction>) -> Self {
+        if arch < Arch::SM100 {
+            let operands = instructions.iter_mut().flat_map(|own| &mut own.operands);
+            operands.for_each(Operand::read_ur63_as_zero);
+        }
         Self { arch, instructions, control: ControlOrigin::Given }
     }
 

@@ -7,7 +7,7 @@ use std::fmt;
 pub enum RegisterFile {
     /// `R0` to `R254` and `RZ`: one value per lane, in the banked register file.
     Regular,
-    /// `UR0` to `UR62` and `URZ`: one value per warp.
+    /// `UR0` to `UR79` and `URZ`: one value per warp. Before Blackwell the last is `UR62`.
     Uniform,
     /// `P0` to `P6` and `PT`.
     Predicate,
@@ -19,10 +19,14 @@ impl RegisterFile {
     /// The number of the register that holds no state: `RZ`, `URZ`, `PT` or `UPT`.
     fn constant_number(self) -> u8 {
         match self {
-            Self::Regular => 255,
-            Self::Uniform => 63,
+            Self::Regular | Self::Uniform => 255,
             Self::Predicate | Self::UniformPredicate => 7,
         }
+    }
+
+    /// How many of its registers hold state.
+    fn size(self) -> u8 {
+        if self == Self::Uniform { 80 } else { self.constant_number() }
     }
 
     fn prefix(self) -> &'static str {
@@ -53,13 +57,15 @@ pub struct Register {
 
 impl Register {
     /// One more than the largest [`index`](Self::index).
-    pub const COUNT: usize = 336;
+    pub const COUNT: usize = 353;
     /// The predicate that is always true.
     pub const PT: Self = Self { file: RegisterFile::Predicate, number: 7 };
+    /// The uniform register that is always zero.
+    pub const URZ: Self = Self { file: RegisterFile::Uniform, number: 255 };
 
     /// The register with this number, if the file has one.
     pub fn new(file: RegisterFile, number: u8) -> Option<Self> {
-        (number <= file.constant_number()).then_some(Self { file, number })
+        (number < file.size() || number == file.constant_number()).then_some(Self { file, number })
     }
 
     /// Reads `R12`, `RZ`, `UR4`, `P0`, `UPT` and so on.
@@ -96,10 +102,10 @@ impl Register {
         let first = match self.file {
             RegisterFile::Regular => 0,
             RegisterFile::Uniform => 256,
-            RegisterFile::Predicate => 320,
-            RegisterFile::UniformPredicate => 328,
+            RegisterFile::Predicate => 337,
+            RegisterFile::UniformPredicate => 345,
         };
-        first + usize::from(self.number)
+        first + usize::from(self.number.min(self.file.size()))
     }
 }
 
@@ -122,6 +128,12 @@ impl RegisterSet {
     /// Whether it has no member.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// How many members it has.
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
     }
 
     /// Whether the two share a member.
@@ -159,11 +171,11 @@ mod tests {
 
     #[test]
     fn names_round_trip_and_numbers_are_bounded() {
-        for name in ["R0", "R254", "RZ", "UR62", "URZ", "P6", "PT", "UP0", "UPT"] {
+        for name in ["R0", "R254", "RZ", "UR79", "URZ", "P6", "PT", "UP0", "UPT"] {
             assert_eq!(Register::parse(name).unwrap().to_string(), name);
         }
         assert_eq!(Register::parse("R255"), Register::parse("RZ"));
-        for name in ["R256", "UR64", "P8", "PR", "RT", "R"] {
+        for name in ["R256", "UR80", "P8", "PR", "RT", "R"] {
             assert_eq!(Register::parse(name), None, "{name}");
         }
     }

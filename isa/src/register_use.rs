@@ -99,6 +99,9 @@ impl Instruction {
             {
                 2
             }
+            _ if self.opcode == Opcode::LDG && self.has("256") => 2.min(self.operands.len()),
+            // On Blackwell, a compare-and-store gives only a predicate.
+            _ if self.opcode == Opcode::ATOMS && predicates_from(0) == 1 && self.has("CAST") => 1,
             Outputs::Predicates => predicates_from(0).min(2),
             Outputs::AllButLast => self.operands.len().saturating_sub(1),
             Outputs::Register => {
@@ -110,7 +113,9 @@ impl Instruction {
 
     fn ranges(&self, operand: &Operand, slot: Option<u8>) -> impl Iterator<Item = RegisterRange> {
         let named = match operand.kind {
-            OperandKind::Register(first) if operand.is_predicate() => [Some((first, 1)), None],
+            OperandKind::Register(first) if operand.is_predicate() || operand.has_suffix("F32") => {
+                [Some((first, 1)), None]
+            }
             OperandKind::Register(first) => [Some((first, self.width(slot))), None],
             OperandKind::Memory(address) | OperandKind::Constant { address, .. } => {
                 let extended = self.has_64_bit_address(slot);
@@ -139,15 +144,16 @@ impl Instruction {
     /// Registers in the source at `slot`, or in the destination for None.
     fn width(&self, slot: Option<u8>) -> u8 {
         if let Some(access) = self.memory() {
-            return access.registers;
+            return access.registers.min(4);
         }
         if let Some(mma) = self.mma() {
             return mma.registers.get(usize::from(slot.unwrap_or(2))).copied().unwrap_or(1);
         }
         let is_destination = slot.is_none();
         let wide_integer = self.has_any(&["S64", "U64"]);
-        let pair = match self.opcode {
-            Opcode::IMAD | Opcode::UIMAD => match slot {
+        let pair = match self.opcode.regular_twin() {
+            Opcode::LDC => return self.element_bytes().div_ceil(4),
+            Opcode::IMAD => match slot {
                 None => self.has("WIDE"),
                 Some(slot) => slot == 2 && self.has_any(&["WIDE", "HI"]),
             },
@@ -163,12 +169,19 @@ impl Instruction {
             Opcode::SYNCS => is_destination || self.has("EXCH"),
             Opcode::CS2R => !self.has("32"),
             Opcode::RET | Opcode::BRX | Opcode::JMX | Opcode::CALL | Opcode::LEPC => true,
-            _ => match self.class() {
-                OpClass::Fp64 => true,
-                OpClass::Uniform => self.has("64"),
-                _ => false,
-            },
+            _ => self.class() == OpClass::Fp64 || self.works_on_pairs(),
         };
         if pair { 2 } else { 1 }
+    }
+
+    /// Whether it is an add, move, select or compare of 64 bits, or arithmetic on two singles.
+    pub fn works_on_pairs(&self) -> bool {
+        use Opcode::*;
+        match self.opcode.regular_twin() {
+            IADD | IADD3 | MOV | SEL => self.has("64"),
+            ISETP | IMNMX => self.has_any(&["S64", "U64"]),
+            FADD2 | FMUL2 | FFMA2 => true,
+            _ => false,
+        }
     }
 }

@@ -115,7 +115,9 @@ fn memory(input: &str) -> IResult<&str, OperandKind> {
         descriptor: Some(descriptor),
         ..address.unwrap_or_default()
     };
-    alt(((descriptor(), opt(bracketed)).map(described), bracketed))
+    // `tcgen05` names tensor memory and its instruction descriptor so.
+    let plain = preceded(opt(alt((tag("tmem"), tag("idesc")))), bracketed);
+    alt(((descriptor(), opt(bracketed)).map(described), plain))
         .map(OperandKind::Memory)
         .parse(input)
 }

@@ -71,6 +71,16 @@ impl Policies {
         })
     }
 
+    /// For each of [`counters`](Self::counters), its policy's site and the picojoules of one count.
+    pub fn prices(&self) -> impl Iterator<Item = (Site, f64)> {
+        self.0.iter().flat_map(|Chosen { site, policy, values }| {
+            policy.counters.iter().map(|counter| {
+                let position = policy.parameters.iter().position(|&key| Some(key) == counter.price);
+                (*site, position.and_then(|at| values[at].try_into().ok()).unwrap_or(0.0))
+            })
+        })
+    }
+
     makers! {
         /// The chip's address map.
         address_map: AddressMap at AddressMap;

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::parameter::{Parameter, ParameterKey};
+
 /// Something that a policy counts. Results give its sum over the chip, under the policy's site and
 /// name, as in `sm.issue.ccws.victim_hits`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PolicyCounter {
     /// The last part of the counter's name.
@@ -13,12 +15,19 @@ pub struct PolicyCounter {
     pub unit: &'static str,
     /// One sentence for `cyclewarp counters`.
     pub meaning: &'static str,
+    /// The parameter that gives the energy of one count, in picojoules.
+    pub price: Option<ParameterKey>,
 }
 
 impl PolicyCounter {
     /// Declares a counter.
     pub const fn new(name: &'static str, unit: &'static str, meaning: &'static str) -> Self {
-        Self { name, unit, meaning }
+        Self { name, unit, meaning, price: None }
+    }
+
+    /// Gives each count an energy: so many picojoules as this parameter of the same policy says.
+    pub const fn priced(self, picojoules: Parameter<f64>) -> Self {
+        Self { price: Some(picojoules.key), ..self }
     }
 }
 

@@ -85,6 +85,10 @@ fn check(policy: &Declaration, known: &[Declaration]) -> Result<(), String> {
     {
         return Err(format!("the default of `{}` is outside its range", parameter.name));
     }
+    let mut prices = policy.counters.iter().filter_map(|counter| counter.price);
+    if let Some(price) = prices.find(|price| !policy.parameters.contains(price)) {
+        return Err(format!("PARAMETERS does not list the price `{}`", price.name));
+    }
     let tables = |policy: &Declaration| -> Vec<_> {
         policy.sites.iter().map(|&site| policy.table_at(site)).collect()
     };

@@ -198,12 +198,16 @@ impl Gpu {
             self.kept.l2 = L2Contents::new(&self.config);
         }
         let observers = Observers { new_probe, progress };
-        if surveys.iter().any(Option::is_some) {
+        let mut timed = if surveys.iter().any(Option::is_some) {
             let timed =
                 sample::run(&plan, self.options, &mut self.kept, queue, &surveys, observers)?;
-            return Ok(timed.into_iter().map(Some).collect());
-        }
-        Chip::new(&plan, self.options, &mut self.kept, queue, observers).run_within(self.limit)
+            timed.into_iter().map(Some).collect()
+        } else {
+            Chip::new(&plan, self.options, &mut self.kept, queue, observers)
+                .run_within(self.limit)?
+        };
+        timed.iter_mut().flatten().for_each(|own| own.result.stats.finish(&self.config));
+        Ok(timed)
     }
 }
 

@@ -40,4 +40,4 @@ pub use sample::error::HEAVY_DRAM_LOAD;
 pub use sample::repeats::{Likeness, Repeats};
 pub use sample::survey::Survey;
 pub use sm::lsu::footprint::Traffic;
-pub use stats::{Counter, Info, Metric, Slot, Stall, Statistic, Stats};
+pub use stats::{Counter, Energy, EnergyPart, Info, Metric, Slot, Stall, Statistic, Stats};

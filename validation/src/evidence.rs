@@ -5,18 +5,26 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-/// The presets by the names that the profiler gives their products.
-const PROFILED: [(&str, &str); 9] = [
+/// The presets by the names that the profiler gives their products. A TITAN V is a V100 with three
+/// quarters of its L2 and of its memory.
+const PROFILED: [(&str, &str); 12] = [
+    ("v100", "TITAN V"),
     ("t4", "Tesla T4"),
     ("a40", "NVIDIA A40"),
     ("a100-40gb", "NVIDIA A100-SXM4-40GB"),
     ("a100-80gb", "NVIDIA A100-SXM4-80GB"),
     ("rtx-3080", "NVIDIA GeForce RTX 3080"),
+    ("rtx-3090", "NVIDIA GeForce RTX 3090"),
     ("rtx-4090", "NVIDIA GeForce RTX 4090"),
     ("h100-pcie", "NVIDIA H100 PCIe"),
     ("h100-sxm", "NVIDIA H100 80GB HBM3"),
     ("gh200", "NVIDIA GH200 480GB"),
+    ("rtx-5070ti", "NVIDIA GeForce RTX 5070 Ti"),
 ];
+
+pub(crate) fn product_of(preset: &str) -> Option<&'static str> {
+    PROFILED.iter().find(|(name, _)| *name == preset).map(|&(_, product)| product)
+}
 
 /// The `summary.cards` of the two runs of `validate` in docs/accuracy.md. The example
 /// `record-evidence` makes the file.
@@ -53,9 +61,8 @@ pub struct Evidence {
 impl Evidence {
     /// That of a preset.
     pub fn of(preset: &str) -> Self {
-        let product = PROFILED.iter().find(|(name, _)| *name == preset);
         Self {
-            launches: product.and_then(|(_, product)| RECORD.launches.get(*product)).copied(),
+            launches: product_of(preset).and_then(|product| RECORD.launches.get(product)).copied(),
             curves: RECORD.microbenchmarks.get(preset).copied(),
         }
     }
@@ -82,6 +89,6 @@ mod tests {
             let recorded = Evidence::of(preset).launches.map_or(0, |compared| compared.cases);
             assert_eq!(recorded, solid.count(), "{preset}");
         }
-        assert_eq!(Evidence::of("v100").is_fitted_on(), None);
+        assert_eq!(Evidence::of("b200").is_fitted_on(), None);
     }
 }

@@ -8,6 +8,7 @@ use cyclewarp_traces::nsight::{Device, ProfiledLaunch, Report, Setup};
 
 use crate::ValidationError;
 use crate::config_lines::{ATTRIBUTE, Lines};
+use crate::evidence::product_of;
 
 const COUNTED: &str = "measured: unit counters";
 const NO_OVERRIDES: &[&str] = &[];
@@ -114,6 +115,12 @@ fn config_of(Setup { device, clocks, .. }: &Setup, mut lines: Lines) -> Result<S
     let ecc =
         device.attributes.count("ecc_enabled").map(|on| on != 0 && preset.dram.channel_bits < 64);
     lines.set("dram.inline_ecc", ecc, ATTRIBUTE);
+    let is_another_product = device.name() != product_of(nearest.name());
+    lines.set(
+        "energy.prices",
+        is_another_product.then_some("\"none\""),
+        "assumed: prices belong to a product",
+    );
     let description = toml::Value::from(device.name().unwrap_or("A profiled GPU"));
     Ok(format!(
         "extends = \"{}\"\narchitecture = \"{arch}\"\ndescription = {description}\n\n{lines}",

@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"), Toolchain::default());
     for example in examples() {
         let name = example.name();
-        for &arch in example.archs() {
+        for arch in example.archs() {
             let cubin = toolchain.compile(&kernels.join(format!("{name}.cu")), arch, &[])?;
             let module = Module::from_cubin(&cubin, &toolchain.disassemble(&cubin)?)?;
             std::fs::write(kernels.join(format!("{arch}/{name}.sass")), module.to_string())?;

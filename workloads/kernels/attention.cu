@@ -17,7 +17,7 @@ struct Tensors {
 };
 enum { Q, K, V };
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ == 900
 
 // A stage holds a tile of K and then one of V. Q comes with the first.
 struct Stages {

@@ -105,7 +105,7 @@ fn the_examples_listings_are_what_their_sources_compile_to() {
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels"), Toolchain::default());
     for example in examples() {
         let name = example.name();
-        for &arch in example.archs() {
+        for arch in example.archs() {
             let cubin = toolchain.compile(&kernels.join(format!("{name}.cu")), arch, &[]).unwrap();
             let module =
                 Module::from_cubin(&cubin, &toolchain.disassemble(&cubin).unwrap()).unwrap();

@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 /// Parts of the names of ignored keys, and why. The first that matches holds.
 const REASONS: [(&str, &str); 17] = [
     ("ptx occupancy_sm_number", "it is about PTX, and cyclewarp runs SASS"),
-    ("power accelwattch hw_perf hybrid dvfs steady_state", "cyclewarp has no power model"),
+    (
+        "power accelwattch hw_perf hybrid dvfs steady_state",
+        "energy has prices of its own here; see energy",
+    ),
     (
         "visualizer _stat trace_enabled trace_components trace_sampling deadlock tracking omp_",
         "it is about Accel-Sim's own output or threads",

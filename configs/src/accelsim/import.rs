@@ -83,7 +83,7 @@ impl AccelSimOptions {
         let minor = self.number(CAPABILITY[1])?.unwrap_or(0);
         let why = || {
             format!(
-                "compute capability {major}.{minor} is not modelled; Volta (7.0) to Hopper (9.0) are"
+                "compute capability {major}.{minor} is not modelled; Volta (7.0) to Blackwell (12.1) are"
             )
         };
         let arch = format!("sm_{major}{minor}").parse().ok().filter(|_| major >= 7);

@@ -35,6 +35,7 @@ pub fn lifts(config: &GpuConfig) -> Vec<Lift> {
         ("tensor.f64", tensor.f64),
         ("tensor.fp8", tensor.fp8),
         ("tensor.fp8_to_f32", tensor.fp8_to_f32),
+        ("tensor.fp4", tensor.fp4),
         ("tensor.int8", tensor.int8),
         ("tensor.int4", tensor.int4),
         ("tensor.binary", tensor.binary),

@@ -114,6 +114,14 @@ impl Column {
         self.kernels.iter().find_map(|kernel| caveat(kernel.architecture.parse().ok()?))
     }
 
+    pub(super) fn energy(&self, name: &str) -> Option<f64> {
+        self.total.get("energy")?[name].as_f64()
+    }
+
+    pub(super) fn energy_caveat(&self) -> Option<&str> {
+        self.total.get("energy")?["caveat"].as_str()
+    }
+
     pub(super) fn is_estimated(&self) -> bool {
         self.caveat().is_some() || self.kernels.iter().any(|kernel| kernel.estimated)
     }

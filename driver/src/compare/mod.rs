@@ -6,7 +6,7 @@ use cyclewarp_page::{Figure, Page};
 use cyclewarp_sim::{Counter, Stall};
 use serde_json::{Value, json};
 
-use crate::output::{Table, grouped, merged, percent, seconds, short_name};
+use crate::output::{Table, grouped, joules, merged, percent, seconds, short_name};
 
 pub use column::Column;
 
@@ -106,6 +106,14 @@ impl Comparison {
         row("cycles", &|own| own.count("cycles").map(grouped));
         row("time", &|own| own.metric("seconds").map(seconds));
         row("speed-up", &|own| self.speed_up(own).map(|ratio| format!("{ratio:.3}x")));
+        if self.0.iter().any(|own| own.energy("joules").is_some()) {
+            row("energy", &|own| own.energy("joules").map(joules));
+            row("power", &|own| own.energy("watts").map(|watts| format!("{watts:.0} W")));
+            row("energy-delay product", &|own| {
+                own.energy("joule_seconds").map(|product| format!("{product:.2e} J s"))
+            });
+            row("", &|own| own.energy_caveat().map(|_| "(estimates)".into()));
+        }
         row("IPC", &|own| own.metric("ipc").map(|ipc| format!("{ipc:.2}")));
         for name in ["achieved_occupancy", "l1_hit_rate", "l2_hit_rate", "dram_utilization"] {
             row(name, &|own| own.metric(name).map(percent));
@@ -122,8 +130,10 @@ impl Comparison {
         for name in self.moved_stalls() {
             row(&format!("  {name}"), &|own| own.stall_share(name).map(percent));
         }
-        let caveat =
-            self.0.iter().find_map(Column::caveat).map_or(String::new(), |why| format!("{why}.\n"));
+        let of_energy = self.0.iter().find_map(Column::energy_caveat);
+        let caveats = self.0.iter().find_map(Column::caveat).into_iter();
+        let caveats = caveats.chain(of_energy.map(|why| format!("Energy is an estimate: {why}")));
+        let caveat: String = caveats.map(|why| why + ".\n").collect();
         if !self.has_same_launches() {
             return format!("{table}{caveat}These results are not of the same launches.\n");
         }

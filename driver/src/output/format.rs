@@ -29,11 +29,20 @@ pub(crate) fn bytes(count: u64) -> String {
 
 /// `1.25 ms`.
 pub fn seconds(seconds: f64) -> String {
-    let (unit, size) = [("s", 1.0), ("ms", 1e-3)]
+    with_prefix(seconds, "s")
+}
+
+/// `1.25 mJ`.
+pub fn joules(joules: f64) -> String {
+    with_prefix(joules, "J")
+}
+
+fn with_prefix(value: f64, unit: &str) -> String {
+    let (prefix, size) = [("", 1.0), ("m", 1e-3)]
         .into_iter()
-        .find(|&(_, size)| seconds >= size)
-        .unwrap_or(("us", 1e-6));
-    format!("{:.2} {unit}", seconds / size)
+        .find(|&(_, size)| value >= size)
+        .unwrap_or(("u", 1e-6));
+    format!("{:.2} {prefix}{unit}", value / size)
 }
 
 /// A C++ name without its parameters. `extern "C"` names stay as they are.

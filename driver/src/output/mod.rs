@@ -7,7 +7,7 @@ mod terminal;
 
 pub use csv::{flattened, write_csv};
 pub(crate) use format::bytes;
-pub use format::{Table, demangled, grouped, percent, seconds, short_name};
+pub use format::{Table, demangled, grouped, joules, percent, seconds, short_name};
 pub(crate) use json::write_json_with;
 pub use json::{merged, write_json};
 pub use terminal::{printable, printable_line};

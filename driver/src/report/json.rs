@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use cyclewarp_configs::GpuConfig;
 use cyclewarp_isa::{Arch, Dim3, Launch};
-use cyclewarp_sim::{Counter, Estimate, Metric, Slot, Stall, Stats};
+use cyclewarp_sim::{Counter, Energy, EnergyPart, Estimate, Metric, Slot, Stall, Stats};
 use serde_json::{Value, json};
 
 use super::overview::start;
@@ -154,8 +154,23 @@ fn stats_json(stats: &Stats, config: &GpuConfig) -> Value {
         "metrics": Metric::ALL.iter().map(|metric| (metric.info().name, metric.of(stats, config))).collect::<Value>(),
         "issue_slots": Slot::ALL.iter().map(|&slot| (slot.info().name, stats.get(slot))).collect::<Value>(),
         "stalls": Stall::ALL.iter().map(|&stall| (stall.info().name, stats.get(stall))).collect::<Value>(),
+        "energy": Energy::of(stats, config).map(|energy| energy_json(energy, config)),
     });
     let of_policies = Some(stats.of_policies(config)).filter(|counters| !counters.is_empty());
     let of_policies = of_policies.map(|own| json!({ "policy_counters": Value::from_iter(own) }));
     merged([counters.collect(), groups, of_policies.unwrap_or_default()])
+}
+
+fn energy_json(energy: Energy, config: &GpuConfig) -> Value {
+    let parts = EnergyPart::ALL.iter().map(|&part| (part.info().name, energy.part(part)));
+    let caveat = Energy::caveat(config);
+    json!({
+        "joules": energy.joules(),
+        "watts": energy.watts(),
+        "joule_seconds": energy.joule_seconds(),
+        "parts": parts.collect::<Value>(),
+        "priced_at_hertz": config.energy.clock.hertz(),
+        "estimated": caveat.is_some(),
+        "caveat": caveat,
+    })
 }

@@ -1,10 +1,11 @@
 //! A run as one HTML page.
 
 use cyclewarp_page::{Figure, Page};
+use cyclewarp_sim::{Energy, EnergyPart};
 
 use super::overview::Overview;
 use super::text;
-use crate::output::{demangled, short_name};
+use crate::output::{demangled, joules, short_name};
 
 /// The page stays light however long the trace is.
 pub(super) const LAUNCHES_SHOWN: usize = 2000;
@@ -45,6 +46,16 @@ pub(super) fn of(view: &Overview<'_>) -> Page {
         page.heading("Totals").diagram(&overview);
     } else if report.found.details.0.len() < count {
         page.text("The longest kernels have a section each, for their longest launch. `--kernel` chooses another.");
+    }
+    if let Some(energy) = Energy::of(&view.total, view.config) {
+        let share = |&part: &EnergyPart| {
+            (part.info().name.into(), 100.0 * energy.part(part) / energy.joules())
+        };
+        let shares: Vec<_> = EnergyPart::ALL.iter().map(share).collect();
+        let caveat = Energy::caveat(view.config)
+            .map_or(String::new(), |why| format!(", an estimate: {why}"));
+        let caption = format!("{}{caveat}", joules(energy.joules()));
+        page.heading("Energy").figures([Figure::bars(&caption, "%", 0.0, &shares)]);
     }
     if let Some(table) = text::gains(report) {
         let gains: Vec<_> = report

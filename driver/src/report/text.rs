@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::io;
 
 use cyclewarp_configs::GpuConfig;
-use cyclewarp_sim::{Counter, Metric, Slot, Stall, Stats};
+use cyclewarp_sim::{Counter, Energy, EnergyPart, Metric, Slot, Stall, Stats};
 
 use super::overview::{Overview, start};
-use crate::output::{Table, bytes, grouped, percent, seconds, short_name};
+use crate::output::{Table, bytes, grouped, joules, percent, seconds, short_name};
 use crate::result::{Gain, KernelRun, RunResult};
 use crate::warning::caveat;
 
@@ -250,6 +250,22 @@ pub(super) fn summary(view: &Overview<'_>) -> Table {
             share(Metric::DramUtilization)
         ),
     );
+    if let Some(energy) = Energy::of(stats, config) {
+        let (watts, product) = (energy.watts(), energy.joule_seconds());
+        row(
+            "Energy",
+            format!(
+                "{} at {watts:.0} W; energy-delay product {product:.2e} J s",
+                joules(energy.joules())
+            ),
+        );
+        let parts = EnergyPart::ALL.iter().map(|&part| {
+            format!("{} {}", percent(energy.part(part) / energy.joules()), part.info().name)
+        });
+        row("", parts.collect::<Vec<_>>().join(", "));
+        let exact = || format!("at the prices of {}", config.energy.clock);
+        row("", Energy::caveat(config).map_or_else(exact, |why| format!("an estimate: {why}")));
+    }
     row("Issue slots", outcomes.collect::<Vec<_>>().join(", "));
     for (name, count) in stats.of_policies(config) {
         row("Policy", format!("{name}: {}", grouped(count)));

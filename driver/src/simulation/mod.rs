@@ -248,6 +248,7 @@ impl Simulation {
                 .into_iter()
                 .chain(of_sample)
                 .chain(Warning::of_textures(&kernel.result))
+                .chain(Warning::of_power(&kernel.result, self.gpu.config()))
                 .chain(of_probes);
             self.warn(warnings.map(|warning| warning.about(number, &place)));
             let repeats = &mut self.result.found.repeats;

@@ -6,6 +6,7 @@ mod ledger;
 mod options;
 mod outcome;
 mod page;
+mod pareto;
 mod plan;
 mod range;
 mod recording;

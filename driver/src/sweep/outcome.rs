@@ -2,7 +2,7 @@
 
 use std::io;
 
-use cyclewarp_sim::{DependenceMode, Metric};
+use cyclewarp_sim::{DependenceMode, Energy, Metric};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,6 +30,11 @@ pub(super) struct Summary {
     pub(super) cycles: u64,
     /// Simulated, as speed-ups compare them, since clocks can differ.
     pub(super) seconds: f64,
+    /// None on a GPU without prices.
+    #[serde(default)]
+    pub(super) joules: Option<f64>,
+    #[serde(default)]
+    pub(super) energy_caveat: Option<String>,
     pub(super) is_cut_short: bool,
     pub(super) is_inferred: bool,
     pub(super) is_sampled: bool,
@@ -43,6 +48,8 @@ impl Outcome {
         let summary = Summary {
             cycles: result.cycles(),
             seconds: Metric::Seconds.of(&result.total(), config).unwrap_or_default(),
+            joules: Energy::of(&result.total(), config).map(|energy| energy.joules()),
+            energy_caveat: Energy::caveat(config),
             is_cut_short: result.is_cut_short,
             is_inferred: launches.dependences.contains(&DependenceMode::Inferred),
             is_sampled: launches.fewest_sms.is_some(),

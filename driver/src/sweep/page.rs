@@ -2,11 +2,12 @@
 
 use cyclewarp_page::{Axis, Figure, Mark, Page, Series, Table};
 
+use super::pareto;
 use super::plan::{Job, Plan};
 use super::range::quantity;
 use super::results::Results;
 use super::space::{Choice, Dimension};
-use super::speed_up::{SpeedUps, geometric_mean};
+use super::speed_up::SpeedUps;
 
 const MEAN: &str = "geometric mean";
 /// A plot has no room for more lines, nor a page for more rows.
@@ -56,7 +57,7 @@ pub(super) fn of(results: &Results<'_>) -> String {
     for &(dimension, _) in &effects {
         page.heading(&dimensions[dimension].name).figures(along(plan, &speed_ups, dimension));
     }
-    add_pareto_front(&mut page, results);
+    pareto::add_fronts(&mut page, results);
 
     let columns = dimensions
         .iter()
@@ -94,7 +95,7 @@ fn labels(dimension: &Dimension) -> Vec<String> {
     dimension.choices[..dimension.swept].iter().map(Choice::text).collect()
 }
 
-fn cells(plan: &Plan, point: usize) -> impl Iterator<Item = String> {
+pub(super) fn cells(plan: &Plan, point: usize) -> impl Iterator<Item = String> {
     plan.space.choices(&plan.points[point].place).map(|(_, choice)| choice.text())
 }
 
@@ -146,38 +147,4 @@ fn along(plan: &Plan, speed_ups: &SpeedUps<'_>, dimension: usize) -> [Figure; 2]
             |choice, row| at(choice, rows[row]),
         ),
     ]
-}
-
-/// The points that no other beats in both cycles and storage.
-fn add_pareto_front(page: &mut Page, results: &Results<'_>) {
-    let plan = results.plan;
-    let cycles = |point| {
-        let each = (0..plan.inputs.len())
-            .map(|input| Some(results.whole(Job { point, input })?.cycles as f64));
-        geometric_mean(each.collect::<Option<Vec<_>>>()?)
-    };
-    let mut all: Vec<_> = (0..plan.points.len())
-        .filter_map(|point| Some((plan.points[point].storage_bits, cycles(point)?, point)))
-        .collect();
-    all.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let (mut front, mut fewest) = (all.clone(), f64::INFINITY);
-    front.retain(|own| {
-        let is_better = own.1 < fewest;
-        fewest = fewest.min(own.1);
-        is_better
-    });
-    let place = |&(bits, cycles, _): &(u64, f64, usize)| (bits as f64 / 1e6, cycles);
-    let series = [
-        Series::new("all points", Mark::Dots, all.iter().map(place)),
-        Series::new("Pareto front", Mark::Line, front.iter().map(place)),
-    ];
-    let (x, y) =
-        (Axis::linear("On-chip storage (million bits)"), Axis::linear("Cycles (geometric mean)"));
-    let columns =
-        plan.space.dimensions.iter().map(|own| own.name.as_str()).chain(["Storage bits", "Cycles"]);
-    let row = |&(bits, cycles, point): &(u64, f64, usize)| {
-        cells(plan, point).chain([bits.to_string(), format!("{cycles:.0}")]).collect()
-    };
-    page.heading("Cycles against storage").figures([Figure::plot("Pareto front", x, y, &series)]);
-    page.table(Table::new(columns, front.iter().map(row)));
 }

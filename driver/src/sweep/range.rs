@@ -1,23 +1,11 @@
 //! An axis given as `{ from, to, step }` or `{ from, to, times }`.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use cyclewarp_configs::unit_size;
 use serde::Deserialize;
 use toml::{Table, Value};
 
 const MOST_VALUES: usize = 10_000;
-/// Each unit of a config, in the smallest one of its kind.
-const UNITS: [(&str, &str, f64); 10] = [
-    ("B", "B", 1.0),
-    ("KiB", "B", 1024.0),
-    ("MiB", "B", 1048576.0),
-    ("GiB", "B", 1073741824.0),
-    ("kHz", "kHz", 1.0),
-    ("MHz", "kHz", 1e3),
-    ("GHz", "kHz", 1e6),
-    ("ps", "ps", 1.0),
-    ("ns", "ps", 1e3),
-    ("us", "ps", 1e6),
-];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,8 +19,8 @@ struct Range {
 /// A value in the smallest unit of its kind, and that unit.
 pub(super) fn quantity(text: &str) -> Option<(f64, &'static str)> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let known = UNITS.into_iter().chain([("", "", 1.0)]).find(|own| own.0 == unit)?;
-    Some((number.trim().parse::<f64>().ok()? * known.2, known.1))
+    let (size, smallest) = if unit.is_empty() { (1, "") } else { unit_size(unit)? };
+    Some((number.trim().parse::<f64>().ok()? * size as f64, smallest))
 }
 
 /// Both ends are included. Values are in the unit of `from`.
@@ -41,7 +29,7 @@ pub(super) fn values(table: &Table) -> Result<Vec<Value>> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let read = |value: &Value| {
         quantity(&text(value))
-            .ok_or_else(|| anyhow!("{value} is not a number, size, frequency or time"))
+            .ok_or_else(|| anyhow!("{value} is not a number, with or without a unit"))
     };
     let (first, kind) = read(&from)?;
     let alike = |value: &Value| {
@@ -67,9 +55,9 @@ pub(super) fn values(table: &Table) -> Result<Vec<Value>> {
     ensure!(all.len() <= MOST_VALUES, "it has over {MOST_VALUES} values; take larger steps");
     all.dedup();
     let from = text(&from);
-    let unit = UNITS.iter().filter(|own| from.ends_with(own.0)).max_by_key(|own| own.0.len());
-    let written = |value: f64| match unit {
-        Some((name, _, size)) => format!("{}{name}", value / size).into(),
+    let unit = from.trim_start_matches(|letter: char| !letter.is_alphabetic());
+    let written = |value: f64| match unit_size(unit) {
+        Some((size, _)) => format!("{}{unit}", value / size as f64).into(),
         None => Value::Integer(value as i64),
     };
     Ok(all.into_iter().map(written).collect())

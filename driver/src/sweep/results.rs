@@ -98,9 +98,17 @@ impl<'a> Results<'a> {
         let cut_short = inputs_with(|own| own.is_cut_short).map(|names| {
             format!("Some simulations stopped at `max_cycles` ({names}). They are in no mean.")
         });
+        let of_energy = self.outcomes.iter().flatten().find_map(|own| own.energy_caveat.as_ref());
+        let of_energy = of_energy.map(|why| format!("Energy is an estimate: {why}."));
         let of_plan = self.plan.idle_settings.iter().cloned();
         let of_runs = self.warnings_of_runs.iter().cloned();
-        of_plan.chain(inferred).chain(sampled).chain(cut_short).chain(of_runs).collect()
+        of_plan
+            .chain(inferred)
+            .chain(sampled)
+            .chain(cut_short)
+            .chain(of_energy)
+            .chain(of_runs)
+            .collect()
     }
 
     pub(super) fn conclusion(&self) -> Conclusion {

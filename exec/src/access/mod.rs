@@ -10,7 +10,7 @@ use cyclewarp_isa::{Chunk, LaneMask, Space};
 
 pub(crate) use spaces::{Memories, Stack};
 
-use crate::op::{Access, Atomic, Condition, Pointer, Transfer};
+use crate::op::{Access, Atomic, Condition, MatrixLayout, Pointer, Transfer};
 use crate::registers::{ALL_LANES, LANES, Registers, Row, Slot, join, split};
 use addresses::Addresses;
 use spaces::Target;
@@ -81,8 +81,11 @@ pub(crate) fn execute(
             update_wide(target, &at, (atomic, data), registers, memories)
         }
         Transfer::Atomic(ref atomic) => update(target, &at, (atomic, data), registers, memories),
-        Transfer::Matrices { count, transposed, stores } => {
-            matrices(target, &at, (&data[..count.into()], transposed, stores), registers, memories)
+        Transfer::Matrices { count, layout, stores } => {
+            matrices(target, &at, (&data[..count.into()], layout, stores), registers, memories)
+        }
+        Transfer::Sector { high, stores } => {
+            sector(target, at, ([data, high], stores), registers, memories)
         }
         Transfer::Copy { .. } | Transfer::Prefetch => unreachable!("these are done above"),
     }
@@ -146,6 +149,27 @@ fn store<const N: usize>(
     memories.write(target, at, |lane, bytes| {
         *words_mut(bytes) = rows.map(|row| row[lane].to_le_bytes())
     })
+}
+
+/// A load or store of 32 bytes, by halves.
+#[inline(never)]
+fn sector(
+    target: Target,
+    mut at: Addresses,
+    (halves, stores): ([[Slot; 4]; 2], bool),
+    registers: &mut Registers<'_>,
+    memories: &mut Memories<'_, '_>,
+) -> Done {
+    at.span(target.bytes)?;
+    let half = Target { bytes: 16, ..target };
+    for slots in halves {
+        match stores {
+            true => store::<4>(half, &at, slots, registers, memories)?,
+            false => load::<4>(half, &at, slots, registers, memories)?,
+        }
+        at.low = Row::from_fn(|lane| at.low[lane] | 16);
+    }
+    Ok(())
 }
 
 /// An atomic: the lanes take their turns from the lowest up.
@@ -253,11 +277,12 @@ fn copy(
 fn matrices(
     target: Target,
     at: &Addresses,
-    (slots, transposed, stores): (&[Slot], bool, bool),
+    (slots, layout, stores): (&[Slot], MatrixLayout, bool),
     registers: &mut Registers<'_>,
     memories: &mut Memories<'_, '_>,
 ) -> Done {
-    let oriented = |row: &Row| if transposed { row.transposed() } else { *row };
+    let oriented =
+        |row: &Row| if layout == MatrixLayout::Transposed { row.transposed() } else { *row };
     let mut rows = [Row::default(); 4];
     if stores {
         rows.iter_mut().zip(slots).for_each(|(row, &slot)| *row = oriented(registers.get(slot)));
@@ -266,7 +291,12 @@ fn matrices(
         });
     }
     memories.read(target, at, |lane, bytes| {
-        rows[lane / 8].as_chunks_mut::<4>().0[lane % 8] = words(bytes).map(u32::from_le_bytes);
+        let mut row = *bytes.first_chunk().expect("the place holds the access");
+        if let MatrixLayout::Packed { bits } = layout {
+            let all = u128::from_le_bytes(row);
+            row = std::array::from_fn(|n| (all >> (bits * n as u32)) as u8 & ((1 << bits) - 1));
+        }
+        rows[lane / 8].as_chunks_mut::<4>().0[lane % 8] = words(&row).map(u32::from_le_bytes);
     })?;
     slots.iter().zip(&rows).for_each(|(&slot, row)| registers.set(slot, &oriented(row), ALL_LANES));
     Ok(())

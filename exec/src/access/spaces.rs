@@ -8,7 +8,7 @@ use crate::memory::Memory;
 use crate::registers::{LANES, lanes_of};
 use crate::surroundings::Surroundings;
 
-/// No access is wider, and none crosses a multiple of it.
+/// No access moves more at once, and none crosses a multiple of it.
 const CELL_BYTES: usize = 16;
 type Cell = [u8; CELL_BYTES];
 

@@ -119,7 +119,7 @@ impl Input {
             Self::Half(Half::F16) => each(vector, |bits| Half::F16.value(bits)),
             Self::Half(Half::Bf16) => each(vector, |bits| Half::Bf16.value(bits)),
             Self::Tf32 => each(vector, |bits| f32::from_bits(bits & !0x1fff)),
-            Self::Quarter(format) => each(vector, |bits| format.value(bits)),
+            Self::Minifloat(format) => each(vector, |bits| format.value(bits)),
             Self::Byte { is_signed: true } => each(vector, |bits| (bits as i8).into()),
             Self::Byte { is_signed: false } => each(vector, |bits| bits as f32),
         }
@@ -134,7 +134,7 @@ impl Wgmma {
             || match self.inputs[0] {
                 Input::Tf32 => self.multiply::<8>(warp, turn),
                 Input::Half(_) => self.multiply::<16>(warp, turn),
-                Input::Quarter(_) | Input::Byte { .. } => self.multiply::<32>(warp, turn),
+                Input::Minifloat(_) | Input::Byte { .. } => self.multiply::<32>(warp, turn),
             },
         )
     }

@@ -2,16 +2,16 @@
 
 use cyclewarp_isa::{AccessKind, Opcode, OperandKind, Space};
 
-use super::integer::element;
 use super::operands::is_direct;
+use super::packed::element;
 use super::{Decoded, Decoder};
 use crate::bank::{LOCAL_WINDOW, SHARED_WINDOW};
-use crate::op::{Access, Effect, GlobalRole, Pointer, Role, Transfer};
+use crate::op::{Access, Effect, GlobalRole, MatrixLayout, Pointer, Role, Transfer};
 use crate::registers::{Slot, split};
 
 /// Ordering, scope and caching, which matter only to timing.
 pub(super) const HINTS: &str = "STRONG WEAK CONSTANT MMIO PRIVATE CTA SM GPU SYS VC EF EL EN EU LU NA \
-    BYPASS LTC64B LTC128B LTC256B";
+    BYPASS ENL2 EFL2 ELL2 LTC64B LTC128B LTC256B";
 
 impl Decoder<'_> {
     /// Bytes per lane, and whether a narrow load extends the sign.
@@ -30,7 +30,7 @@ impl Decoder<'_> {
 
     /// A bracketed address. `.E` alone makes it wide: Turing does not print `.64` on the base.
     pub(super) fn pointer(&mut self, is_wide: bool) -> Decoded<Pointer> {
-        let is_constant = matches!(self.opcode, Opcode::LDC | Opcode::ULDC);
+        let is_constant = self.opcode == Opcode::LDC;
         let address = match self.take("", &[])?.kind {
             OperandKind::Memory(address) if !is_constant => address,
             OperandKind::Constant { address, .. } if is_constant => address,
@@ -79,13 +79,15 @@ impl Decoder<'_> {
         data: [Slot; 4],
     ) -> Decoded {
         let bank = self.instruction.constant().map_or(0, |(bank, _)| bank);
-        let is_uniform = self.opcode == Opcode::ULDC;
+        let is_uniform = self.extra_lanes() != 0;
         let is_strong = self.instruction.has("STRONG") || self.instruction.has("MMIO");
         let role = match &transfer {
             _ if !matches!(space, Space::Global | Space::Generic) => GlobalRole::None,
             Transfer::Atomic(atomic) if atomic.result[0] != Slot::SINK => GlobalRole::Look,
-            Transfer::Store | Transfer::Atomic(_) => GlobalRole::Store,
-            Transfer::Load { .. } if is_strong => GlobalRole::Look,
+            Transfer::Store | Transfer::Atomic(_) | Transfer::Sector { stores: true, .. } => {
+                GlobalRole::Store
+            }
+            Transfer::Load { .. } | Transfer::Sector { .. } if is_strong => GlobalRole::Look,
             _ => GlobalRole::None,
         };
         let access =
@@ -112,6 +114,9 @@ impl Decoder<'_> {
 /// `LDG.E.size d, [address]` and `STG.E.size [address], a`, and their kin in other spaces.
 pub(super) fn load_or_store(d: &mut Decoder<'_>) -> Decoded {
     let ((space, is_wide), (bytes, is_signed)) = (d.space()?, d.size());
+    if space == Space::Global && d.flag("256") {
+        return sector(d);
+    }
     if d.opcode == Opcode::LDS {
         // Turing's hint that lanes share addresses.
         d.ignore("U");
@@ -124,6 +129,23 @@ pub(super) fn load_or_store(d: &mut Decoder<'_>) -> Decoded {
     )
 }
 
+/// `LDG.E.256 high, low, [address]` and `STG.E.256 [address], low, high`, with four registers in each.
+fn sector(d: &mut Decoder<'_>) -> Decoded {
+    let stores = d.opcode == Opcode::STG;
+    let (high, low, pointer) = if stores {
+        let (pointer, low) = (d.pointer(true)?, d.sources(4, Role::Data)?);
+        (d.sources(4, Role::Data)?, low, pointer)
+    } else {
+        (d.results(4)?, d.results(4)?, d.pointer(true)?)
+    };
+    // The words that a load leaves out are never used.
+    let words = if d.operands.is_empty() { 0xff } else { d.literal(0xff)? };
+    if stores && words != 0xff {
+        return Err("a store of only some of its words is not implemented".into());
+    }
+    d.access((Space::Global, pointer, 32), Transfer::Sector { high, stores }, low)
+}
+
 /// `CCTL.E.PF1` and `.PF2 [address]`
 pub(super) fn prefetch(d: &mut Decoder<'_>) -> Decoded {
     d.ignore("PF1 PF2");
@@ -132,7 +154,7 @@ pub(super) fn prefetch(d: &mut Decoder<'_>) -> Decoded {
     d.access((space, pointer, 1), Transfer::Prefetch, [Slot::SINK; 4])
 }
 
-/// `LDC` and `ULDC d, c[bank][address]`. Without a register in the address it is a move.
+/// `LDC`, `ULDC` and `LDCU d, c[bank][address]`. Without a register in the address it is a move.
 pub(super) fn constant(d: &mut Decoder<'_>) -> Decoded {
     let (bytes, is_signed) = d.size();
     let words = usize::from(bytes.div_ceil(4));
@@ -160,13 +182,19 @@ pub(super) fn copy(d: &mut Decoder<'_>) -> Decoded {
     d.access((space, from, bytes), Transfer::Copy { to, condition, fills_tail }, [Slot::SINK; 4])
 }
 
-/// `LDSM.16.M88[.2|.4] d, [row]`, and `STSM`. `.MT88` transposes.
+/// `LDSM.16.M88[.2|.4] d, [row]`, and `STSM`. `.MT88` transposes. With `.M816`, a row is sixteen packed
+/// elements of 4 or 6 bits, which get a byte each.
 pub(super) fn matrices(d: &mut Decoder<'_>) -> Decoded {
-    d.required(&[("16", ())])?;
-    let transposed = d.required(&[("M88", false), ("MT88", true)])?;
+    let layout =
+        match d.required(&[("16", None), ("U4x16P64TO8", Some(4)), ("U6x16P32TO8", Some(6))])? {
+            None => {
+                d.required(&[("M88", MatrixLayout::Plain), ("MT88", MatrixLayout::Transposed)])?
+            }
+            Some(bits) => d.required(&[("M816", MatrixLayout::Packed { bits })])?,
+        };
     let count = d.choice(&[("2", 2), ("4", 4)]).unwrap_or(1);
     let (data, pointer, stores) = d.data_and_pointer(count, false)?;
-    d.access((Space::Shared, pointer, 16), Transfer::Matrices { count, transposed, stores }, data)
+    d.access((Space::Shared, pointer, 16), Transfer::Matrices { count, layout, stores }, data)
 }
 
 /// `QSPC.E.{G,S,D,L} p, RZ, [address]`: whether a generic address points into that space.

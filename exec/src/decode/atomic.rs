@@ -21,7 +21,8 @@ enum Type {
 }
 
 /// `ATOMG.E.operation[.type] p, d, [address], a [, b]`; `RED` has no results. `.CAS` compares with
-/// a and stores b. `ATOMS.CAST.SPIN` does too, and gives 1 if it stored. `ATOMS.POPC.INC` adds 1.
+/// a and stores b. `ATOMS.CAST.SPIN` does too, and gives 1, or on Blackwell a predicate, if it stored.
+/// `ATOMS.POPC.INC` adds 1.
 /// `ATOMS.ARRIVE` and `ARRIVES.LDGSTSBAR` arrive at an mbarrier of Ampere, which ordinary loads poll.
 pub(super) fn atomic(d: &mut Decoder<'_>) -> Decoded {
     let (space, is_wide) = d.space()?;
@@ -59,6 +60,9 @@ pub(super) fn atomic(d: &mut Decoder<'_>) -> Decoded {
     };
     let (done, result) = match d.opcode {
         Opcode::RED | Opcode::REDG | Opcode::ARRIVES => (Slot::SINK, [Slot::SINK; 4]),
+        _ if reports_success && d.opcode == Opcode::ATOMS && d.next_is_predicate() => {
+            (Slot::SINK, [d.predicate_result()?, Slot::SINK, Slot::SINK, Slot::SINK])
+        }
         _ => (d.predicate_result()?, d.results(words)?),
     };
     let pointer = d.pointer(is_wide)?;

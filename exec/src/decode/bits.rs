@@ -105,8 +105,8 @@ pub(super) fn permute(d: &mut Decoder<'_>) -> Decoded {
 pub(super) fn scan(d: &mut Decoder<'_>) -> Decoded {
     let (to, from) = ([d.result()?], d.integers()?);
     match d.opcode {
-        Opcode::POPC | Opcode::UPOPC => d.lanewise(to, from, |[a]| [a.count_ones()]),
-        Opcode::BREV | Opcode::UBREV => d.lanewise(to, from, |[a]| [a.reverse_bits()]),
+        Opcode::POPC => d.lanewise(to, from, |[a]| [a.count_ones()]),
+        Opcode::BREV => d.lanewise(to, from, |[a]| [a.reverse_bits()]),
         _ => {
             let (is_signed, from_top) = (!d.flag("U32"), d.flag("SH"));
             d.lanewise(to, from, move |[a]| {
@@ -126,7 +126,7 @@ pub(super) fn field(d: &mut Decoder<'_>) -> Decoded {
     let (to, from) = ([d.result()?], d.integers()?);
     let kept = if d.flag("W") { 31 } else { !0 };
     let ones = move |width: u32| !u32::MAX.unbounded_shl(width & kept);
-    if matches!(d.opcode, Opcode::BMSK | Opcode::UBMSK) {
+    if d.opcode == Opcode::BMSK {
         d.lanewise(to, from, move |[position, width]| [ones(width).unbounded_shl(position & kept)]);
     } else {
         let is_signed = !d.flag("U32");

@@ -67,6 +67,7 @@ fn set_predicates(
 /// `ISETP[.U32][.EX]`. `.EX` compares high words, and a last predicate decides where they are equal.
 pub(super) fn integers(d: &mut Decoder<'_>) -> Decoded {
     let (relation, bias) = (Relation::read(d)?, u32::from(d.flag("U32")) << 31);
+    d.ignore("S32");
     let (p, q) = (d.predicate_result()?, d.predicate_result()?);
     let (a, b, r) = (d.integer_as(Role::Choice)?, d.integer_as(Role::Choice)?, d.predicate()?);
     let low = if d.flag("EX") { Some(d.predicate()?) } else { None };
@@ -78,6 +79,15 @@ pub(super) fn integers(d: &mut Decoder<'_>) -> Decoded {
                 [if a == b { low } else { holds(a, b) }]
             });
         }
+    })
+}
+
+/// `ISETP.{S64,U64}`
+pub(super) fn pairs(d: &mut Decoder<'_>) -> Decoded {
+    let (relation, p, q) = (Relation::read(d)?, d.predicate_result()?, d.predicate_result()?);
+    let ((from, key), r) = (super::pairs::compared(d, Role::Choice)?, d.predicate()?);
+    set_predicates(d, [p, q, r], |d, to| {
+        d.lanewise([to], from, move |[a0, a1, b0, b1]| [relation.holds(key(a0, a1), key(b0, b1))]);
     })
 }
 

@@ -110,6 +110,8 @@ pub(super) fn own_address(d: &mut Decoder<'_>) -> Decoded {
 
 /// `BSSY barrier, label`, `BSYNC barrier` and `BREAK [p,] barrier`.
 pub(super) fn convergence(d: &mut Decoder<'_>) -> Decoded {
+    // Blackwell's compiler says what it has proved of the paths, which changes none of them.
+    d.ignore("RECONVERGENT RELIABLE");
     let condition = if d.opcode == Opcode::BREAK { d.condition()? } else { None };
     let barrier = d.convergence_barrier()?;
     let control = match d.opcode {
@@ -133,6 +135,27 @@ pub(super) fn move_barrier(d: &mut Decoder<'_>) -> Decoded {
         }
     };
     d.control(control)
+}
+
+/// `RPCMOV.32 Rpc.LO, a` and `RPCMOV.32 d, Rpc.LO`. Blackwell's compiler keeps a value there for a while.
+pub(super) fn move_return_address(d: &mut Decoder<'_>) -> Decoded {
+    d.required(&[("32", ())])?;
+    // `URZ` has no row of its own, so it can name this one.
+    let kept = d.slots.register(Register::URZ);
+    let is_named = |operand: &Operand| operand.name() == Some("Rpc.LO");
+    if d.operands.first().is_some_and(is_named) {
+        let (_, [from]) = (d.take("", &[])?, d.sources(1, Role::Data)?);
+        d.op.writes.push(kept);
+        d.copy(kept, from);
+    } else {
+        let to = d.result()?;
+        if !is_named(d.take("", &[])?) {
+            return d.refuse("is not `Rpc.LO`");
+        }
+        d.op.reads.push((kept, Role::Data));
+        d.copy(to, kept);
+    }
+    Ok(())
 }
 
 /// `EXIT [p]`, `BPT.TRAP`, `YIELD`, `NANOSLEEP time` and `WARPSYNC lanes`.

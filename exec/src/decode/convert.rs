@@ -3,7 +3,7 @@
 use cyclewarp_isa::Opcode;
 
 use super::{Decoded, Decoder};
-use crate::number::{Half, Quarter, Rounding, flush, single_bits};
+use crate::number::{Half, Rounding, flush, single_bits};
 use crate::op::Role;
 use crate::registers::{Slot, join, split};
 
@@ -144,53 +144,6 @@ pub(super) fn float_to_float(d: &mut Decoder<'_>) -> Decoded {
         let value = source.value(from, flushes);
         target.bits(if to_whole { mode.to_whole(value) } else { value }, mode, flushes)
     });
-    Ok(())
-}
-
-/// `F2FP[.BF16].PACK_AB d, a, b` puts a in the high half. For 8-bit floats,
-/// `.PACK_AB_MERGE_C d, a, b, c` puts a and b below the low half of c, `.UNPACK_B_MERGE_C d, b, c`
-/// does that with the halves of b, and `.UNPACK_B d, a` widens two to half precision.
-pub(super) fn pack_floats(d: &mut Decoder<'_>) -> Decoded {
-    d.ignore("F16 F32");
-    let to = [d.result()?];
-    let Some(quarter) = d.choice(&[("E4M3", Quarter::E4m3), ("E5M2", Quarter::E5m2)]) else {
-        d.required(&[("PACK_AB", ())])?;
-        let format = if d.flag("BF16") { Half::Bf16 } else { Half::F16 };
-        let (mode, is_rectified) = (d.rounding(), d.flag("RELU"));
-        let narrow = move |bits| match f32::from_bits(bits) {
-            value if is_rectified && value <= 0.0 => 0,
-            value => format.bits(value.into(), mode),
-        };
-        let from = [d.single()?, d.single()?];
-        if mode == Rounding::Nearest && !is_rectified {
-            d.lanewise(
-                to,
-                from,
-                #[inline(always)]
-                move |[a, b]| {
-                    [format.nearest(f32::from_bits(a)) << 16 | format.nearest(f32::from_bits(b))]
-                },
-            );
-        } else {
-            d.lanewise(to, from, move |[a, b]| [narrow(a) << 16 | narrow(b)]);
-        }
-        return Ok(());
-    };
-    if d.flag("UNPACK_B_MERGE_C") {
-        d.required(&[("SATFINITE", ())])?;
-        let narrow = move |bits| quarter.bits(Half::F16.value(bits));
-        let from = [d.halves(Half::F16)?, d.part("")?.0];
-        d.lanewise(to, from, move |[b, c]| [c << 16 | narrow(b >> 16) << 8 | narrow(b)]);
-    } else if d.required(&[("UNPACK_B", true), ("PACK_AB_MERGE_C", false)])? {
-        let widen = move |bits| Half::F16.bits(quarter.value(bits).into(), Rounding::Nearest);
-        let (from, _) = d.part("")?;
-        d.lanewise(to, [from], move |[a]| [widen(a >> 8) << 16 | widen(a)]);
-    } else {
-        d.required(&[("SATFINITE", ())])?;
-        let narrow = move |bits| quarter.bits(f32::from_bits(bits));
-        let from = [d.single()?, d.single()?, d.part("")?.0];
-        d.lanewise(to, from, move |[a, b, c]| [c << 16 | narrow(a) << 8 | narrow(b)]);
-    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The state of decoding one instruction: what is left of it, and the actions made so far.
 
-use cyclewarp_isa::{Instruction, OpClass, Opcode, Operand, Register, Relocation};
+use cyclewarp_isa::{Arch, Instruction, OpClass, Opcode, Operand, Register, Relocation};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -63,6 +63,7 @@ pub(crate) struct Place<'a> {
 
 pub(super) struct Decoder<'a> {
     pub(super) instruction: &'a Instruction,
+    /// For an instruction of the uniform datapath, that of its regular twin.
     pub(super) opcode: Opcode,
     pub(super) nan_bits: Option<u32>,
     /// Its relocation is taken out by whatever applies it.
@@ -81,7 +82,7 @@ impl<'a> Decoder<'a> {
         let (actions, reads, writes) = Default::default();
         let mut decoder = Self {
             instruction,
-            opcode: instruction.opcode,
+            opcode: instruction.opcode.regular_twin(),
             nan_bits: line.nan_bits,
             place,
             slots,
@@ -139,6 +140,10 @@ impl<'a> Decoder<'a> {
     /// Takes modifiers that change no value; `names` has blanks between them.
     pub(super) fn ignore(&mut self, names: &str) {
         self.modifiers.retain(|own| !names.split(' ').any(|name| name == *own));
+    }
+
+    pub(super) fn arch(&self) -> Arch {
+        self.place.layout.module.arch()
     }
 
     pub(super) fn temporary(&mut self) -> Slot {

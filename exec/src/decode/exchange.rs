@@ -1,6 +1,7 @@
 //! Instructions in which lanes see each other's values.
 
 use super::{Decoded, Decoder};
+use crate::number::{extreme, single_bits};
 use crate::op::Role;
 use crate::registers::{ALL_LANES, LANES, Row, Slot, lanes_of};
 
@@ -84,8 +85,11 @@ pub(super) fn find_equal(d: &mut Decoder<'_>) -> Decoded {
     Ok(())
 }
 
-/// `REDUX[.operation][.S32] uniform, a`; AND if no operation is named.
+/// `REDUX[.operation][.S32] uniform, a`; AND if no operation is named. `CREDUX` also takes singles.
 pub(super) fn reduce(d: &mut Decoder<'_>) -> Decoded {
+    if d.flag("F32") {
+        return reduce_singles(d);
+    }
     let sum: fn(u32, u32) -> u32 = u32::wrapping_add;
     let is_signed = d.flag("S32");
     let operation = d.choice(&[
@@ -100,6 +104,25 @@ pub(super) fn reduce(d: &mut Decoder<'_>) -> Decoded {
     d.warpwide(move |registers, mask| {
         let value = lanes_of(mask).map(|lane| registers.get(from)[lane]).reduce(operation);
         registers.set(to, &Row::splat(value.unwrap_or(0)), ALL_LANES);
+    });
+    Ok(())
+}
+
+/// `CREDUX.{MIN,MAX}[ABS].F32[.NAN] uniform, a`. With `.NAN`, a NaN wins.
+fn reduce_singles(d: &mut Decoder<'_>) -> Decoded {
+    const MAGNITUDE: u32 = !0 >> 1;
+    let (is_minimum, kept) = d.required(&[
+        ("MIN", (true, !0)),
+        ("MAX", (false, !0)),
+        ("MINABS", (true, MAGNITUDE)),
+        ("MAXABS", (false, MAGNITUDE)),
+    ])?;
+    let (keeps_nan, to, [from]) = (d.flag("NAN"), d.result()?, d.sources(1, Role::Data)?);
+    d.warpwide(move |registers, mask| {
+        let values = || lanes_of(mask).map(|lane| f32::from_bits(registers.get(from)[lane] & kept));
+        let best = values().fold(f32::NAN, |a, b| extreme(a, b, is_minimum));
+        let value = if keeps_nan && values().any(f32::is_nan) { f32::NAN } else { best };
+        registers.set(to, &Row::splat(single_bits(value)), ALL_LANES);
     });
     Ok(())
 }

@@ -6,6 +6,7 @@ use cyclewarp_isa::Opcode;
 
 use super::{Decoded, Decoder};
 use crate::number::{self, Half, Rounding, flush, saturate, single_bits};
+use crate::op::Role;
 use crate::registers::{Slot, join, split};
 
 /// `FADD`, `FMUL` and `FFMA`, with `.FTZ`, `.SAT` and a rounding mode.
@@ -87,6 +88,38 @@ fn finish(value: f32, flushes: bool, saturates: bool) -> [u32; 1] {
     [flush(single_bits(if saturates { saturate(value) } else { value }), flushes)]
 }
 
+/// `FADD2`, `FMUL2` and `FFMA2`: the same on the two singles of a register pair.
+pub(super) fn two_singles(d: &mut Decoder<'_>) -> Decoded {
+    let (mode, flushes, opcode) = (d.rounding(), d.flag("FTZ"), d.opcode);
+    let (to, mut from, mut signs) = (d.results(2)?, [Slot::ZERO; 6], [(!0, 0); 3]);
+    for n in 0..if opcode == Opcode::FFMA2 { 3 } else { 2 } {
+        let first = d.operands.first().ok_or("an operand is missing")?;
+        [from[2 * n], from[2 * n + 1]] = if first.has_suffix("F32x2") {
+            let operand = d.take("-|", &["F32x2", "HI_LO", "LO_HI"])?;
+            signs[n] = (!(u32::from(operand.absolute) << 31), u32::from(operand.negated) << 31);
+            let [low, high] = d.words(operand, 2, Role::Data)?;
+            if operand.has_suffix("LO_HI") { [high, low] } else { [low, high] }
+        } else {
+            [d.single()?; 2]
+        };
+    }
+    d.lanewise(to, from, move |from| {
+        [0, 1].map(|side| {
+            let [a, b, c] = [0, 1, 2].map(|n| {
+                let (keep, flip) = signs[n];
+                f64::from(f32::from_bits(flush(from[2 * n + side] & keep ^ flip, flushes)))
+            });
+            let exact = match opcode {
+                Opcode::FADD2 => mode.sum(a, b),
+                Opcode::FMUL2 => a * b,
+                _ => mode.sum(a * b, c),
+            };
+            finish(mode.to_single(exact), flushes, false)[0]
+        })
+    });
+    Ok(())
+}
+
 /// `DADD`, `DMUL` and `DFMA`.
 pub(super) fn double(d: &mut Decoder<'_>) -> Decoded {
     let (mode, opcode) = (d.rounding(), d.opcode);
@@ -112,15 +145,20 @@ pub(super) fn double(d: &mut Decoder<'_>) -> Decoded {
     Ok(())
 }
 
-/// `FMNMX d, a, b, is_minimum`. With `.NAN`, a NaN wins.
+/// `FMNMX d, a, b, is_minimum`, and `FMNMX3` with a third source. With `.NAN`, a NaN wins.
 pub(super) fn extreme(d: &mut Decoder<'_>) -> Decoded {
     let (flushes, keeps_nan) = (d.flag("FTZ"), d.flag("NAN"));
-    let (to, from) = (d.result()?, [d.single()?, d.single()?, d.predicate()?]);
-    d.lanewise([to], from, move |[a, b, p]| {
+    let (to, a, b) = (d.result()?, d.single()?, d.single()?);
+    let (c, p) = ((d.opcode == Opcode::FMNMX3).then(|| d.single()).transpose()?, d.predicate()?);
+    let best = move |a, b, p| {
         let (a, b) = (f32::from_bits(flush(a, flushes)), f32::from_bits(flush(b, flushes)));
         let is_nan = keeps_nan && (a.is_nan() || b.is_nan());
-        [single_bits(if is_nan { f32::NAN } else { number::extreme(a, b, p != 0) })]
-    });
+        single_bits(if is_nan { f32::NAN } else { number::extreme(a, b, p != 0) })
+    };
+    match c {
+        None => d.lanewise([to], [a, b, p], move |[a, b, p]| [best(a, b, p)]),
+        Some(c) => d.lanewise([to], [a, b, c, p], move |[a, b, c, p]| [best(best(a, b, p), c, p)]),
+    }
     Ok(())
 }
 

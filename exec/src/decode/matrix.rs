@@ -9,10 +9,12 @@
 
 use cyclewarp_isa::Opcode;
 
-use super::integer::element;
+use super::block_scales::BlockScales;
+use super::packed::element;
 use super::sparsity::Sparsity;
 use super::{Decoded, Decoder};
-use crate::number::{Half, Quarter, Rounding, single_bits};
+use crate::minifloat::Minifloat;
+use crate::number::{Half, Rounding, single_bits};
 use crate::op::Role;
 use crate::registers::{LANES, Registers, Row, Slot, join, split};
 
@@ -34,7 +36,7 @@ struct Operands {
     sparsity: Option<Sparsity>,
 }
 
-/// `HMMA.16816.F32[.BF16|.TF32] d, a, b, c`, and `IMMA`, `DMMA` and `QMMA` with their types.
+/// `HMMA.16816.F32[.BF16|.TF32] d, a, b, c`, and `IMMA`, `DMMA`, `QMMA` and `OMMA` with their types.
 pub(super) fn multiply_add(d: &mut Decoder<'_>) -> Decoded {
     let mma = d.instruction.mma().ok_or("its shape is not understood")?;
     let bands = d.modifier(|shape| match shape.replace('x', "") {
@@ -43,6 +45,9 @@ pub(super) fn multiply_add(d: &mut Decoder<'_>) -> Decoded {
     });
     let bands = bands.expect("it has a shape");
     let is_sparse = d.flag("SP");
+    if is_sparse && d.instruction.has("SF") {
+        return Err("a sparse product with block scales is not implemented".into());
+    }
     let k = (mma.multiply_adds as usize / (8 * bands * COLUMNS)) << u32::from(is_sparse);
     let [a, b, c] = mma.registers.map(usize::from);
     let to = d.results(c)?;
@@ -125,7 +130,9 @@ fn elements<T: Copy + Default>(row: &Row, value: impl Fn(u32) -> T) -> Elements<
 enum Input {
     Half(Half),
     Tf32,
-    Quarter(Quarter),
+    /// One to a byte, in which FP4 starts at bit 2.
+    Minifloat(Minifloat),
+    PackedFp4,
 }
 
 impl Input {
@@ -133,23 +140,43 @@ impl Input {
     fn elements(self, row: &Row, j: usize) -> Elements<f32> {
         match self {
             Self::Half(format) => elements(row, |bits| format.value(bits >> (16 * j))),
-            Self::Quarter(format) => elements(row, |bits| format.value(bits >> (8 * j))),
+            Self::Minifloat(format) => {
+                let first = if format == Minifloat::E2m1 { 2 } else { 0 };
+                elements(row, |bits| format.value(bits >> (8 * j + first)))
+            }
+            Self::PackedFp4 => elements(row, |bits| Minifloat::E2m1.value(bits >> (4 * j))),
             Self::Tf32 => elements(row, |bits| f32::from_bits(bits & !0x1fff)),
         }
     }
 }
 
+#[inline(always)]
+fn scaled(mut values: Elements<f32>, factors: Option<&Elements<f32>>) -> Elements<f32> {
+    if let Some(factors) = factors {
+        for lane in 0..LANES {
+            values[lane] *= factors[lane];
+        }
+    }
+    values
+}
+
 fn floats(d: &mut Decoder<'_>, operands: Operands) -> Decoded {
     let sums_singles = d.required(&[("F32", true), ("F16", false)])?;
     let (packed, [left, right]) = if d.opcode == Opcode::QMMA {
-        let formats = [("E4M3", Quarter::E4m3), ("E5M2", Quarter::E5m2)];
-        (4, [d.required(&formats)?, d.required(&formats)?].map(Input::Quarter))
+        (4, [d.required(&Minifloat::NAMES)?, d.required(&Minifloat::NAMES)?].map(Input::Minifloat))
+    } else if d.opcode == Opcode::OMMA {
+        let format = [("E2M1", Input::PackedFp4)];
+        (8, [d.required(&format)?, d.required(&format)?])
     } else {
         let formats = [("BF16", (2, Input::Half(Half::Bf16))), ("TF32", (1, Input::Tf32))];
         let (packed, input) = d.choice(&formats).unwrap_or((2, Input::Half(Half::F16)));
         (packed, [input; 2])
     };
     operands.check(32 / packed, 256)?;
+    let scales = d.flag("SF").then(|| BlockScales::decode(d)).transpose()?;
+    if scales.is_some() && (operands.bands, operands.k) != (2, 8 * packed) {
+        return Err("its shape does not suit block scales".into());
+    }
     d.warpwide(
         #[inline(always)]
         move |registers, mask| {
@@ -162,18 +189,20 @@ fn floats(d: &mut Decoder<'_>, operands: Operands) -> Decoded {
                 };
             }
             let dense = operands.expanded(registers);
+            let factors = scales.map(|scales| Box::new(scales.factors(registers)));
             operands.accumulate(
                 packed,
                 &mut sums,
                 #[inline(always)]
                 |n, j| {
-                    left.elements(
-                        dense.as_ref().map_or_else(|| registers.get(a[n]), |dense| &dense[n]),
-                        j,
-                    )
+                    let row = dense.as_ref().map_or_else(|| registers.get(a[n]), |dense| &dense[n]);
+                    scaled(left.elements(row, j), factors.as_ref().map(|all| &all[n]))
                 },
                 #[inline(always)]
-                |n, j| right.elements(registers.get(b[n]), j),
+                |n, j| {
+                    let values = right.elements(registers.get(b[n]), j);
+                    scaled(values, factors.as_ref().map(|all| &all[4 + n]))
+                },
                 f32::mul_add,
             );
             let half =

@@ -7,6 +7,7 @@ mod access;
 mod asynchronous;
 mod atomic;
 mod bits;
+mod block_scales;
 mod compare;
 mod control;
 mod convert;
@@ -17,12 +18,16 @@ mod half;
 mod integer;
 mod matrix;
 mod operands;
+mod pack_floats;
+mod packed;
+mod pairs;
+mod quad_pairs;
 mod sparsity;
 mod special;
 mod texture;
 mod wgmma;
 
-use cyclewarp_isa::{Arch, Opcode};
+use cyclewarp_isa::{Arch, Instruction, OpClass, Opcode};
 
 pub(crate) use control::CONVERGENCE_BARRIERS;
 use decoder::Decoder;
@@ -36,41 +41,50 @@ type Decoded<T = ()> = Result<T, String>;
 
 pub(crate) fn decode(line: &Line, place: Place<'_>, slots: &mut Slots) -> Decoded<Op> {
     let mut decoder = Decoder::new(line, place, slots)?;
-    rule(line, place.layout.module.arch())?(&mut decoder)?;
+    rule(&line.instruction, place.layout.module.arch())?(&mut decoder)?;
     decoder.finish()
 }
 
-fn rule(line: &Line, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
+fn rule(instruction: &Instruction, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
     use Opcode::*;
-    Ok(match line.instruction.opcode {
-        IADD3 | UIADD3 => integer::add3,
-        VIADD => integer::add,
-        IMAD | UIMAD => integer::multiply_add,
-        LEA | ULEA => integer::shift_add,
-        IABS => integer::absolute,
-        IMNMX | VIMNMX | VIMNMX3 | VIADDMNMX => integer::extreme,
-        IDP => integer::dot_product,
-        VABSDIFF | VABSDIFF4 => integer::difference,
+    Ok(match instruction.opcode.regular_twin() {
+        _ if instruction.class() == OpClass::TensorMemory => {
+            return Err("`tcgen05` and tensor memory are not modelled".into());
+        }
+        IADD | IADD3 if instruction.works_on_pairs() => pairs::add,
+        MOV | SEL if instruction.works_on_pairs() => pairs::select,
+        ISETP if instruction.works_on_pairs() => compare::pairs,
+        IMNMX if instruction.works_on_pairs() => pairs::extreme,
 
-        MOV | UMOV => bits::copy,
-        SEL | USEL | FSEL => bits::select,
-        LOP3 | ULOP3 => bits::logic,
-        PLOP3 | UPLOP3 => bits::predicate_logic,
-        SHF | USHF => bits::funnel_shift,
-        PRMT | UPRMT => bits::permute,
-        POPC | UPOPC | BREV | UBREV | FLO | UFLO => bits::scan,
-        SGXT | USGXT | BMSK | UBMSK => bits::field,
+        IADD | IADD3 => integer::add,
+        VIADD => packed::add,
+        IMAD => integer::multiply_add,
+        LEA => integer::shift_add,
+        IABS => integer::absolute,
+        IMNMX | VIMNMX | VIMNMX3 | VIADDMNMX => packed::extreme,
+        IDP => packed::dot_product,
+        VABSDIFF | VABSDIFF4 => packed::difference,
+
+        MOV => bits::copy,
+        SEL | FSEL => bits::select,
+        LOP3 => bits::logic,
+        PLOP3 => bits::predicate_logic,
+        SHF => bits::funnel_shift,
+        PRMT => bits::permute,
+        POPC | BREV | FLO => bits::scan,
+        SGXT | BMSK => bits::field,
         P2R | UP2UR => bits::pack_predicates,
         R2P | UR2UP => bits::unpack_predicates,
 
-        ISETP | UISETP => compare::integers,
+        ISETP => compare::integers,
         FSETP | FSET => compare::singles,
         DSETP => compare::doubles,
         HSETP2 | HSET2 => compare::halves,
 
         FADD | FMUL | FFMA => float::single,
+        FADD2 | FMUL2 | FFMA2 => float::two_singles,
         DADD | DMUL | DFMA => float::double,
-        FMNMX => float::extreme,
+        FMNMX | FMNMX3 => float::extreme,
         FCHK => float::check_division,
         MUFU => float::function,
         HADD2 | HMUL2 | HFMA2 => half::arithmetic,
@@ -79,18 +93,19 @@ fn rule(line: &Line, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
         I2F | I2FP => convert::integer_to_float,
         F2I => convert::float_to_integer,
         F2F | FRND => convert::float_to_float,
-        F2FP => convert::pack_floats,
+        F2FP => pack_floats::pack,
         I2IP | F2IP => convert::pack_integers,
         I2I => convert::clamp_integer,
 
         SHFL => exchange::shuffle,
         VOTE | VOTEU => exchange::vote,
         MATCH => exchange::find_equal,
-        REDUX => exchange::reduce,
+        REDUX | CREDUX => exchange::reduce,
         R2UR => exchange::to_uniform,
         ELECT => exchange::elect,
         MOVM => exchange::transpose,
-        HMMA | IMMA | BMMA | DMMA | QMMA => matrix::multiply_add,
+        HMMA if instruction.has("884") => quad_pairs::multiply_add,
+        HMMA | IMMA | BMMA | DMMA | QMMA | OMMA => matrix::multiply_add,
         HGMMA | QGMMA | IGMMA => wgmma::multiply_add,
         WARPGROUP => wgmma::order,
 
@@ -103,7 +118,7 @@ fn rule(line: &Line, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
         USETMAXREG => asynchronous::set_registers,
 
         LD | LDG | LDS | LDL | ST | STG | STS | STL => access::load_or_store,
-        LDC | ULDC => access::constant,
+        LDC => access::constant,
         LDGSTS => access::copy,
         LDSM | STSM => access::matrices,
         QSPC => access::query_space,
@@ -125,6 +140,7 @@ fn rule(line: &Line, arch: Arch) -> Decoded<fn(&mut Decoder<'_>) -> Decoded> {
         CALL | RET | BRX | BRXU => control::jump,
         LEPC => control::own_address,
         BSSY | BSYNC | BREAK => control::convergence,
+        RPCMOV => control::move_return_address,
         BMOV => control::move_barrier,
         EXIT | BPT | YIELD | NANOSLEEP | WARPSYNC => control::stop_or_wait,
         BAR => control::barrier,

@@ -165,6 +165,16 @@ impl<'a> Decoder<'a> {
         self.words(operand, count, role)
     }
 
+    /// A 64-bit integer, with any `-` or `~` left to the caller. An immediate is printed whole.
+    pub(super) fn pair(&mut self, prefixes: &str, role: Role) -> Decoded<([Slot; 2], Sign)> {
+        let operand = self.take(prefixes, &[])?;
+        let words = match operand.integer() {
+            Some(value) => split(value as u64).map(|word| self.immediate(word)),
+            None => self.words(operand, 2, role)?,
+        };
+        Ok((words, Sign::of(operand)))
+    }
+
     /// A 32-bit integer, with any `-` or `~` left to the caller.
     pub(super) fn term(&mut self, role: Role) -> Decoded<(Slot, Sign)> {
         let operand = self.take("-~", &[])?;
@@ -219,7 +229,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub(super) fn single(&mut self) -> Decoded<Slot> {
-        let operand = self.take("-|", &[])?;
+        let operand = self.take("-|", &["F32"])?;
         if let OperandKind::Float(value) = operand.kind {
             return Ok(self.float_immediate(value.is_nan(), (value as f32).to_bits()));
         }
@@ -255,7 +265,7 @@ impl<'a> Decoder<'a> {
         let slot = self.word(operand, 0, Role::Data)?;
         let slot = self.signed(slot, operand, 0x8000_8000);
         if operand.has_suffix("H0_NH1") {
-            return Ok(self.derived(slot, |x| x ^ 1 << 31));
+            return Ok(self.derived(slot, |x| x.rotate_left(16) ^ 0x8000));
         }
         let chosen = ["H0_H0", "H1_H1"].iter().position(|suffix| operand.has_suffix(suffix));
         let Some(half) = chosen else { return Ok(slot) };
@@ -303,6 +313,8 @@ impl<'a> Decoder<'a> {
 }
 
 impl Sign {
+    pub(super) const PLUS: Self = Self { flip: 0, one: 0 };
+
     pub(super) fn of(operand: &Operand) -> Self {
         let flips = operand.negated || operand.inverted;
         Self { flip: if flips { !0 } else { 0 }, one: operand.negated.into() }

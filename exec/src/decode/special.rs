@@ -40,7 +40,8 @@ pub(super) fn read(d: &mut Decoder<'_>) -> Decoded {
 /// The special registers that are the same in every launch.
 fn fixed(d: &mut Decoder<'_>, name: &str, to: [Slot; 2]) -> Decoded {
     let value = match name {
-        "SRZ" | "SR_SWINLO" | "SR_LWINLO" => 0,
+        // `SR_CgaSize` only chooses among copies of the cluster's shape in constant bank 0.
+        "SRZ" | "SR_CgaSize" | "SR_SWINLO" | "SR_LWINLO" => 0,
         "SR_SWINHI" => split(SHARED_WINDOW)[1],
         "SR_LWINHI" => split(LOCAL_WINDOW)[1],
         "SR_LMEMHIOFF" => STACK_TOP - STACK_BYTES,

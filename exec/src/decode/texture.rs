@@ -1,6 +1,6 @@
 //! Textures and surfaces. The order of the operands was read from compiled code.
 
-use cyclewarp_isa::{Opcode, Operand, RegisterFile};
+use cyclewarp_isa::{Arch, Opcode, Operand, RegisterFile};
 
 use super::access::HINTS;
 use super::{Decoded, Decoder};
@@ -29,11 +29,15 @@ fn is_regular(operand: &Operand) -> bool {
 }
 
 impl<'a> Decoder<'a> {
-    /// `bank, word` before Hopper, and there `uniform, 0x0`.
+    /// `bank, word` before Hopper, there `uniform, 0x0`, and on Blackwell `uniform`.
     fn handle(&mut self) -> Decoded<Slot> {
         if self.operands.first().is_some_and(|first| first.register().is_some()) {
             let [handle] = self.sources(1, Role::Steering)?;
-            return self.literal(0).map(|_| handle);
+            return if self.arch() < Arch::SM100 {
+                self.literal(0).map(|_| handle)
+            } else {
+                Ok(handle)
+            };
         }
         let (bank, word) = (self.literal(31)? as u8, self.literal(0x3fff)?);
         Ok(self.pooled(Constant::Bank { bank, offset: 4 * word }, Role::Steering))

@@ -3,7 +3,8 @@
 use cyclewarp_isa::{Opcode, OperandKind};
 
 use super::{Decoded, Decoder};
-use crate::number::{Half, Quarter};
+use crate::minifloat::Minifloat;
+use crate::number::Half;
 use crate::op::{Asynchronous, Condition, Input, Role, Wgmma};
 use crate::registers::Slot;
 
@@ -58,9 +59,10 @@ pub(super) fn multiply_add(d: &mut Decoder<'_>) -> Decoded {
 /// The types of A and B, and the depth that they give.
 fn inputs(d: &mut Decoder<'_>) -> Decoded<([Input; 2], u32)> {
     let types = match d.opcode {
-        Opcode::QGMMA => {
-            [("E4M3", Input::Quarter(Quarter::E4m3)), ("E5M2", Input::Quarter(Quarter::E5m2))]
-        }
+        Opcode::QGMMA => [
+            ("E4M3", Input::Minifloat(Minifloat::E4m3)),
+            ("E5M2", Input::Minifloat(Minifloat::E5m2)),
+        ],
         Opcode::IGMMA => {
             [("S8", Input::Byte { is_signed: true }), ("U8", Input::Byte { is_signed: false })]
         }

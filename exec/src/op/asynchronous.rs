@@ -3,7 +3,8 @@
 use cyclewarp_isa::{CopyDirection, MbarrierUse};
 
 use super::{Condition, Pointer, Reduce};
-use crate::number::{Half, Quarter};
+use crate::minifloat::Minifloat;
+use crate::number::Half;
 use crate::registers::Slot;
 use crate::tensor_map::Element;
 
@@ -64,7 +65,7 @@ pub(crate) enum Extent {
 pub(crate) enum Input {
     Half(Half),
     Tf32,
-    Quarter(Quarter),
+    Minifloat(Minifloat),
     Byte { is_signed: bool },
 }
 

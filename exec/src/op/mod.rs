@@ -313,8 +313,24 @@ pub(crate) enum Transfer {
     /// `LDSM` and `STSM`.
     Matrices {
         count: u8,
-        transposed: bool,
+        layout: MatrixLayout,
         stores: bool,
+    },
+    /// 32 bytes for each lane, of which the access's `data` are the first half.
+    Sector {
+        high: [Slot; 4],
+        stores: bool,
+    },
+}
+
+/// How the rows of a matrix lie in shared memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MatrixLayout {
+    Plain,
+    Transposed,
+    /// Sixteen elements of so many bits, and then padding.
+    Packed {
+        bits: u32,
     },
 }
 

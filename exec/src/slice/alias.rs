@@ -119,7 +119,10 @@ impl<'a> Aliases<'a> {
             None
             | Some(Access {
                 transfer:
-                    Transfer::Store | Transfer::Prefetch | Transfer::Matrices { stores: true, .. },
+                    Transfer::Store
+                    | Transfer::Prefetch
+                    | Transfer::Matrices { stores: true, .. }
+                    | Transfer::Sector { stores: true, .. },
                 ..
             }) => Vec::new(),
             Some(access) => self.reach(position, access),
@@ -135,6 +138,7 @@ impl<'a> Aliases<'a> {
         match access.transfer {
             Transfer::Load { .. }
             | Transfer::Prefetch
+            | Transfer::Sector { stores: false, .. }
             | Transfer::Matrices { stores: false, .. } => Vec::new(),
             Transfer::Copy { .. } => vec![Reach::Shared],
             _ => self.reach(position, access),

@@ -28,7 +28,9 @@ fn races(ops: &[Op], position: usize) -> bool {
     let Some(access) = ops[position].access() else { return false };
     match &access.transfer {
         Transfer::Atomic(atomic) => atomic.result[0] != Slot::SINK || atomic.done != Slot::SINK,
-        Transfer::Load { .. } => access.is_strong || is_in_polling_loop(ops, position),
+        Transfer::Load { .. } | Transfer::Sector { stores: false, .. } => {
+            access.is_strong || is_in_polling_loop(ops, position)
+        }
         _ => false,
     }
 }

@@ -46,7 +46,7 @@ impl Warp {
         let all = met.iter().fold(0, |all, (_, mask)| all | mask);
         for (position, mask) in met {
             let op = &plan.code.ops[position as usize];
-            let is_uniform = matches!(first.opcode, Opcode::REDUX | Opcode::VOTEU);
+            let is_uniform = matches!(first.opcode, Opcode::REDUX | Opcode::CREDUX | Opcode::VOTEU);
             let touched = values(position).chain(op.writes.iter().copied().filter(|_| !is_uniform));
             let kept: Vec<(Slot, Row)> = touched.map(|slot| (slot, *registers.get(slot))).collect();
             values(position).zip(&offered).for_each(|(slot, row)| registers.set(slot, row, all));

@@ -17,8 +17,12 @@ __device__ u32 bfind(u32 a) {
     return a;
 }
 __device__ u32 pack(u32 a, u32 b, u32 c) {
+#if __CUDA_ARCH__ < 750
+    return c << 16 | min(max((int)a, 0), 255) << 8 | min(max((int)b, 0), 255);
+#else
     asm("cvt.pack.sat.u8.s32.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
     return a;
+#endif
 }
 
 KERNEL(words, u32)

@@ -31,6 +31,11 @@ MMA(m8k4_f64_f64, "m8n8k4.row.col.f64.f64.f64.f64", D2, A1, B1, double, "d")
 #if __CUDA_ARCH__ >= 890
 WORDS(m16k32_e4m3_f32, "m16n8k32.row.col.f32.e4m3.e4m3.f32", D4, A4, B2)
 #endif
+#if __CUDA_ARCH__ >= 1200
+WORDS(m16k32_e2m1_f32, "m16n8k32.row.col.kind::f8f6f4.f32.e2m1.e2m1.f32", D4, A4, B2)
+WORDS(m16k32_e2m3_f32, "m16n8k32.row.col.kind::f8f6f4.f32.e2m3.e2m3.f32", D4, A4, B2)
+WORDS(m16k32_e3m2_f16, "m16n8k32.row.col.kind::f8f6f4.f16.e3m2.e3m2.f16", D2, A4, B2)
+#endif
 
 // Copies 32 rows of 16 bytes to shared memory, the last two cut short, and loads them as four
 // matrices: as they are, transposed, and one transposed in registers.

@@ -93,7 +93,7 @@ pub(crate) fn check(
     assert!(!names.is_empty());
 
     let mut failures = Vec::new();
-    for (build, module) in builds(source) {
+    for (build, module) in builds(source.rsplit('/').next().unwrap()) {
         let mut device = Device::default();
         let from = upload(&mut device, "in", 8, inputs.as_flattened());
         let to = device.allocate("out", (8 * THREADS * names.len()) as u64, Fill::zero()).unwrap();

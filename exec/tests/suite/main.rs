@@ -2,6 +2,7 @@
 //!
 //! `CYCLEWARP_LISTINGS` names a folder of other builds to test instead; see `kernels/compile`.
 
+mod blackwell;
 mod cases;
 mod clusters;
 mod edits;
@@ -14,5 +15,6 @@ mod support;
 mod tensor;
 mod tma;
 mod together;
+mod volta;
 mod warps;
 mod wgmma;

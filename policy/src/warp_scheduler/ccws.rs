@@ -29,8 +29,11 @@ const THROTTLE: Parameter<u64> = Parameter::number(
     0..=1024,
     "A victim hit sets a warp's score to this many budgets, times the victim hits per instruction.",
 );
+const VICTIM_HIT_PRICE: Parameter<f64> =
+    Parameter::real("victim_hit_pj", 0.0, 0.0..=1e6, "The energy of a victim hit, in picojoules.");
 const VICTIM_HITS: PolicyCounter =
-    PolicyCounter::new("victim_hits", "lines", "L1 misses on a line that the same warp had lost.");
+    PolicyCounter::new("victim_hits", "lines", "L1 misses on a line that the same warp had lost.")
+        .priced(VICTIM_HIT_PRICE);
 
 #[derive(Clone, Default)]
 struct Locality {
@@ -54,7 +57,8 @@ impl Policy for Ccws {
     const NAME: &'static str = "ccws";
     const MEANING: &'static str =
         "cache-conscious: fewer warps may load while they evict each other's lines";
-    const PARAMETERS: &'static [ParameterKey] = &[VICTIM_TAGS.key, BASE_SCORE.key, THROTTLE.key];
+    const PARAMETERS: &'static [ParameterKey] =
+        &[VICTIM_TAGS.key, BASE_SCORE.key, THROTTLE.key, VICTIM_HIT_PRICE.key];
     const COUNTERS: &'static [PolicyCounter] = &[VICTIM_HITS];
 
     fn new(setup: &Setup<'_>) -> Self {

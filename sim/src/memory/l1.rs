@@ -108,6 +108,7 @@ impl L1 {
                     .for_each(|log| log.missed(cause.requester.warp, access.line));
             }
             self.mshrs.wait(access.line, entry, lacking, fetch);
+            stats.add(Counter::L1PendingHits, (lacking - fetch).count());
         }
         stats.add(Counter::L1ReadHits, (access.sectors - fetch).count());
         if let Some(prefetcher) = &mut self.prefetcher {

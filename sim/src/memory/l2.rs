@@ -251,6 +251,7 @@ impl<'a> Slice<'a> {
         let fetch = lacking - requested;
         if kind == RequestKind::Read {
             stats.add(Counter::L2ReadSectors, sectors.count());
+            stats.add(Counter::L2ReadMisses, is_home && !fetch.is_empty());
             stats.add(Counter::L2ReadHits, (sectors - fetch).count());
         } else {
             let is_write = kind == RequestKind::Write;

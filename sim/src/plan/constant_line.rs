@@ -34,7 +34,7 @@ impl ConstantLine {
                 let bank = Self(self.0.wrapping_add(u32::from(bank) * LINES_PER_BANK));
                 Some(bank.in_same_bank(address.offset as u64 / CONSTANT_LINE_BYTES))
             }
-            None => matches!(instruction.opcode, Opcode::LDC | Opcode::ULDC).then_some(self),
+            None => (instruction.opcode.regular_twin() == Opcode::LDC).then_some(self),
         }
     }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use cyclewarp_configs::{Cycles, Dependences, SmConfig};
 use cyclewarp_isa::{
-    Control, CounterId, CounterSet, FenceScope, Instruction, InstructionId, MemoryAccess, OpClass,
-    Opcode, Operand, Pc, Program, RegisterFile, RegisterUse, Space, TextureUse,
+    Control, CounterId, CounterSet, FenceScope, Instruction, InstructionId, LANES, MemoryAccess,
+    Mma, OpClass, Opcode, Operand, Pc, Program, RegisterFile, RegisterUse, Space, TextureUse,
 };
 use cyclewarp_policy::ones;
 use cyclewarp_policy::register_cache::RegisterRead;
@@ -15,6 +15,7 @@ use super::asynchronous::{AtIssue, Deferred};
 use super::constant_line::ConstantLine;
 use super::route::{Queue, Route, UnitId};
 use super::timing::Timing;
+use crate::stats::Counter;
 
 pub(crate) const MAX_BANKS: usize = 8;
 /// The largest MMA reads this many registers.
@@ -87,6 +88,9 @@ pub(crate) struct Op {
     /// The regular registers that are written, and the bank of the first.
     pub(crate) writes: Range<u8>,
     pub(crate) write_bank: u8,
+
+    /// Where its arithmetic is counted, and how much each active lane adds.
+    pub(crate) work: (Counter, u16),
 }
 
 impl Op {
@@ -122,9 +126,10 @@ impl Op {
         let is_wide = instruction.class() == OpClass::Tensor
             && used.sources.iter().any(|source| source.count >= 4);
         let mut written = used.writes().filter(|register| register.file() == RegisterFile::Regular);
-        let writes = written
-            .next()
-            .map_or(0..0, |first| first.number()..written.last().unwrap_or(first).number() + 1);
+        // A result in two operands counts as if its registers followed the first.
+        let writes = written.next().map_or(0..0, |first| {
+            first.number()..first.number().saturating_add(1 + written.count() as u8)
+        });
         let constant = constants.read_by(instruction);
         let mut op = Self {
             instruction: id,
@@ -152,7 +157,8 @@ impl Op {
             is_long: is_long(instruction, effect),
             is_self_contained: false,
             constant,
-            constant_operand: constant.filter(|_| queue.is_none()),
+            constant_operand: constant
+                .filter(|_| queue.is_none() || instruction.opcode == Opcode::LDCU),
             bank_reads: bank_reads(&reads, 0),
             has_reuse_bits: reads.iter().any(|read| read.keep),
             names_a_register_twice: reads.iter().any(|read| read.twins != 0),
@@ -165,6 +171,7 @@ impl Op {
             uses_register_cache: queue.is_none() && instruction.class().uses_register_cache(),
             write_bank: writes.start % sm.register_file.banks as u8,
             writes,
+            work: work(instruction),
         };
         op.is_self_contained = !(op.reports_read || op.reports_write || op.may_hold());
         op
@@ -227,6 +234,22 @@ fn effect(instruction: &Instruction, sm: &SmConfig) -> Effect {
             .or(Deferred::of(instruction).map(Effect::Deferred))
             .unwrap_or(Effect::None),
     }
+}
+
+fn work(instruction: &Instruction) -> (Counter, u16) {
+    let counter = match instruction.class() {
+        OpClass::Alu => Counter::AluThreads,
+        OpClass::Fp32 | OpClass::IntMultiply => Counter::FmaThreads,
+        OpClass::Fp16 => Counter::Fp16Threads,
+        OpClass::Fp64 => Counter::Fp64Threads,
+        OpClass::Special | OpClass::Convert64 => Counter::SpecialThreads,
+        OpClass::Shuffle => Counter::ShuffleThreads,
+        _ => {
+            let as_halves = instruction.mma().map_or(0, Mma::multiply_adds_as_halves);
+            return (Counter::TensorMultiplyAdds, (as_halves / LANES) as u16);
+        }
+    };
+    (counter, 1 + u16::from(instruction.works_on_pairs()))
 }
 
 fn is_long(instruction: &Instruction, effect: Effect) -> bool {

@@ -41,7 +41,7 @@ pub(super) fn check_cluster(
     let why = match () {
         () if size > 1 && *architecture < Arch::SM90 => {
             format!(
-                "only sm_90 has clusters; choose such a GPU instead of this {architecture} one ({description})"
+                "clusters came with sm_90; choose a newer GPU than this {architecture} one ({description})"
             )
         }
         () if size > largest => {

@@ -36,6 +36,9 @@ pub(crate) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route
     if instruction.opcode.needs_hopper() && config.architecture < Arch::SM90 {
         return Err("needs hardware that came with Hopper".into());
     }
+    if instruction.class() == OpClass::WarpgroupTensor && config.architecture != Arch::SM90 {
+        return Err("is a `wgmma`, which only Hopper has".into());
+    }
     let is_prefetch = instruction.memory().is_some_and(|own| own.kind == AccessKind::Prefetch);
     match if is_prefetch { OpClass::Memory } else { instruction.class() } {
         OpClass::WarpgroupTensor => {
@@ -56,6 +59,19 @@ pub(crate) fn of(instruction: &Instruction, config: &GpuConfig) -> Result<(Route
                 on(Unit::Memory, Stall::MioThrottle),
                 Timing { interval, latency, war, ..Timing::default() },
             ))
+        }
+        OpClass::TensorMemory => {
+            Err("needs `tcgen05` and tensor memory, which are not modelled".into())
+        }
+        OpClass::Alu if sm.light_alu && instruction.opcode.is_light_alu() => {
+            let second_pass = Cycles(instruction.works_on_pairs().into());
+            let timing = Timing {
+                interval: Cycles(1),
+                second_pass,
+                latency: sm.ops.alu.latency,
+                ..Timing::default()
+            };
+            Ok((on(Unit::FmaHeavy, Stall::MathPipeThrottle), timing))
         }
         OpClass::IssueOnly => Ok((
             Route { units: [UnitId::NONE; 2], throttle: Stall::DispatchStall },
@@ -100,6 +116,9 @@ fn from_table(
     if class == OpClass::IntMultiply && (instruction.has("WIDE") || instruction.has("HI")) {
         timing.second_pass = row.interval;
         timing.holds_issue = sm.wide_product_hold;
+    }
+    if class != OpClass::Uniform && instruction.works_on_pairs() {
+        timing.second_pass = row.interval;
     }
     if let Some(queue) = sm.queues.of(first) {
         let used = instruction.register_use();
@@ -151,7 +170,9 @@ impl Timing {
         config: &MemoryPipelineConfig,
     ) -> Self {
         let registers = u32::from(access.registers);
-        let width = registers.ilog2() as usize;
+        // The table ends at 128 bits. Beyond them, each register adds its time on the link (assumed).
+        let (width, beyond) =
+            (registers.min(4).ilog2() as usize, link_time(registers.saturating_sub(4), config).0);
         let uniform = access.uniform_address;
         let interval =
             if uniform { config.uniform_address_interval } else { config.address_interval };
@@ -166,7 +187,7 @@ impl Timing {
                 } else {
                     &config.global_store
                 };
-                let war = if uniform { row.uniform_war } else { row.war }[width];
+                let war = Cycles(if uniform { row.uniform_war } else { row.war }[width].0 + beyond);
                 Self {
                     interval: interval.max(link_time(registers, config)),
                     war,
@@ -185,7 +206,7 @@ impl Timing {
                 let (war, raw) =
                     if uniform { (row.uniform_war, row.uniform_raw) } else { (row.war, row.raw) };
                 let extra = if access.matrices > Some(1) { WIDE_MATRIX_LOAD } else { 0 };
-                Self { war, latency: Cycles(raw[width].0 + extra), on_link, ..timing }
+                Self { war, latency: Cycles(raw[width].0 + extra + beyond), on_link, ..timing }
             }
         }
     }

@@ -28,6 +28,7 @@ macro_rules! declare {
 }
 
 mod counters;
+mod energy;
 mod metrics;
 mod stalls;
 
@@ -36,6 +37,7 @@ use cyclewarp_policy::Counters;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use counters::Counter;
+pub use energy::{Energy, EnergyPart};
 pub use metrics::Metric;
 pub use stalls::{Slot, Stall};
 
@@ -179,6 +181,13 @@ impl Stats {
             Counter::L1UselessPrefetches,
             self.get(Counter::L1Prefetches).saturating_sub(used),
         );
+    }
+
+    /// Sets the counts that follow from the others of a finished launch.
+    pub(crate) fn finish(&mut self, config: &GpuConfig) {
+        let bursts = self.get(Counter::DramReads) + self.get(Counter::DramWrites);
+        self.set(Counter::DramRowHits, bursts.saturating_sub(self.get(Counter::DramActivations)));
+        self.count_awake_dram(config);
     }
 
     /// Makes slots and stalls add up again, after counts were scaled or cycles were set.

@@ -1,4 +1,5 @@
 //! No config key is without effect: each one, changed alone, moves the cycles of some kernel.
+//! Those of energy move the joules, in `energy.rs`.
 
 use std::ops::{ControlFlow, Range};
 
@@ -96,6 +97,13 @@ fn units() -> Vec<Trial> {
             exercise(instruction) + &burst(instruction) + &"NOP ; stall=15 yield\n".repeat(9);
         trials.push(trial(prefixes, "a40", &short.join(" "), then_idle));
     }
+    trials.push(trial("sm.light_alu", "rtx-5090", "", "IADD R8, R2, R3\n".repeat(32)));
+    trials.push(trial(
+        "sm.tensor.fp4",
+        "rtx-5090",
+        "",
+        exercise("OMMA.SF.16864.F32.E2M1.E2M1.E8 R#, R4, R8, R#, R2, R3, URZ"),
+    ));
     trials.push(trial("sm.wide_product_hold", "a40", "", burst("IMAD.WIDE R#, R2, R3, RZ")));
     trials.push(trial(
         "sm.fp64_switch",
@@ -333,7 +341,7 @@ fn hopper() -> Vec<Trial> {
 }
 
 /// The dotted keys of a config, with their values as they are written.
-fn leaves(table: &Value, prefix: &str) -> Vec<(String, Value)> {
+pub(crate) fn leaves(table: &Value, prefix: &str) -> Vec<(String, Value)> {
     let of_member = |(name, value): (&String, &Value)| match value {
         Value::Object(_) => leaves(value, &format!("{prefix}{name}.")),
         _ => vec![(format!("{prefix}{name}"), value.clone())],
@@ -411,7 +419,10 @@ fn every_key_moves_the_cycles_of_some_kernel() {
     };
     let keys = leaves(&trials[0].config.to_json(), "");
     assert!(keys.len() > 200);
-    let idle: Vec<_> =
-        keys.par_iter().map(|(key, _)| key).filter(|&key| key != LABEL && !moves(key)).collect();
+    let idle: Vec<_> = keys
+        .par_iter()
+        .map(|(key, _)| key)
+        .filter(|&key| key != LABEL && !key.starts_with("energy.") && !moves(key))
+        .collect();
     assert!(idle.is_empty(), "these keys moved no trial: {idle:#?}");
 }

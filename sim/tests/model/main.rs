@@ -1,8 +1,10 @@
 //! The whole model, from scripts: SASS in, cycles and counters out.
 
+mod blackwell;
 mod branches;
 mod chip;
 mod core;
+mod energy;
 mod hopper;
 mod keys;
 mod limit_studies;

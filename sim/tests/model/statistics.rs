@@ -8,7 +8,7 @@ use cyclewarp_sim::{Counter, Cycle, Probe, Slot, Stall, StallInterval, Stats, Wa
 use crate::{gpu, kernel, pointer_chase, run, try_run};
 
 /// A little of everything.
-const MIXED: &str = "
+pub(crate) const MIXED: &str = "
     .grid 6
     .block 256
     again:
@@ -36,6 +36,11 @@ const MIXED: &str = "
     TLD.LZ RZ, R12, R2, R3                  ; at=0x300_0000+4*lane
     TLD.LZ RZ, R12, R2, R3
     SUST.D.BA.2D [R2], R12, R3              ; at=0x300_0000+4*lane
+    HADD2 R20, R2, R4
+    DADD R20, R2, R4                        ; write=SB3
+    MUFU.RCP R22, R2                        ; write=SB3
+    SHFL.IDX PT, R23, R2, R3, 0x1f          ; write=SB3
+    HMMA.16816.F32 R24, R4, R8, R24
     MEMBAR.SC.CTA
     NANOSLEEP 0x20
     BAR.SYNC 0x0

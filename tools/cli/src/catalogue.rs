@@ -10,7 +10,7 @@ use cyclewarp_configs::{ALIASES, AccelSimOptions, Resolved, preset_names};
 use cyclewarp_driver::output::{Table, flattened};
 use cyclewarp_launch::Example;
 use cyclewarp_policy::{Site, registered};
-use cyclewarp_sim::{Counter, Info, Metric, Slot, Stall};
+use cyclewarp_sim::{Counter, EnergyPart, Info, Metric, Slot, Stall};
 use cyclewarp_validation::{Compared, Evidence};
 use serde_json::{Value, json};
 
@@ -55,6 +55,7 @@ pub(crate) fn counters(outputs: &Outputs) -> Result<()> {
     outputs.write(&Figures([
         ("counters", Counter::ALL.iter().map(|counter| figure(counter.info())).collect()),
         ("metrics", Metric::ALL.iter().map(|metric| figure(metric.info())).collect()),
+        ("energy.parts", EnergyPart::ALL.iter().map(|part| figure(part.info())).collect()),
         ("issue_slots", Slot::ALL.iter().map(|slot| figure(slot.info())).collect()),
         ("stalls", Stall::ALL.iter().map(|stall| figure(stall.info())).collect()),
         ("policy_counters", of_policies),
@@ -221,7 +222,7 @@ impl Report for Presets {
 }
 
 /// Each group is named after its key in a result.
-struct Figures([(&'static str, Vec<Figure>); 5]);
+struct Figures([(&'static str, Vec<Figure>); 6]);
 
 struct Figure {
     name: String,

@@ -45,7 +45,7 @@ fn an_imported_config_has_the_chip_and_lists_what_it_ignored() {
     }
     let imported = fs::read_to_string(folder.path().join("gpu.toml")).unwrap();
     assert_eq!(imported.matches("#   -").count(), 4);
-    assert!(imported.contains("no power model:\n#   -power_simulation_enabled"), "{imported}");
+    assert!(imported.contains("see energy:\n#   -power_simulation_enabled"), "{imported}");
 
     for saved in [
         format!("\u{feff}{CONFIG}"),

@@ -209,7 +209,7 @@ fn a_converted_trace_gives_the_same_result_in_either_format() {
 #[test]
 fn the_catalogues_list_what_can_be_used() {
     let folder = trace(1);
-    assert_eq!(json(folder.path(), "gpus")["gpus"].as_array().unwrap().len(), 17);
+    assert_eq!(json(folder.path(), "gpus")["gpus"].as_array().unwrap().len(), 21);
     assert!(text(folder.path(), "counters").contains("gpc__cycles_elapsed.max"));
     assert!(text(folder.path(), "examples").contains("example:sgemm"));
     fs::write(

@@ -16,7 +16,7 @@ fn an_example_runs_the_code_of_the_chosen_gpu_and_says_that_its_result_is_right(
     for words in ["sm_89 code", "control-bits", "`c` matches the reference"] {
         assert!(summary.contains(words), "{words}:\n{summary}");
     }
-    assert!(failure(folder.path(), "run example:sgemm --gpu v100", 1).contains("sm_75"));
+    assert!(failure(folder.path(), "run example:mma-gemm --gpu v100", 1).contains("sm_75"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::Value;
 
-const GPUS: [&str; 5] = ["t4", "a100-80gb", "rtx-a6000", "rtx-4090", "h100-sxm"];
+const GPUS: [&str; 6] = ["t4", "a100-80gb", "rtx-a6000", "rtx-4090", "h100-sxm", "rtx-5090"];
 const OTHER_RUNS: [&str; 9] = [
     "traces/tests/fixtures/format-3.cwt --gpu v100",
     "example:sgemm:small --gpu rtx-a6000 --dependences scoreboard",

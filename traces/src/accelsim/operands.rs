@@ -60,12 +60,14 @@ fn outputs(
     match head.destinations.len() {
         _ if opcode.writes_nothing() => Vec::new(),
         _ if opcode.writes_predicates() => vec![unseen_predicate; 2],
+        1.. if opcode == Opcode::LDG && instruction.has("256") => vec![next(), next()],
+        0 if opcode == Opcode::ATOMS && instruction.has("CAST") => vec![unseen_predicate],
         1.. if opcode.writes_register() => vec![next()],
         // A vote writes all operands but its last.
         1.. => vec![next(), unseen_predicate],
         0 if matches!(instruction.class(), OpClass::Uniform | OpClass::ToUniform)
             || !opcode.writes_register()
-            || matches!(opcode, Opcode::BMOV | Opcode::SYNCS) =>
+            || matches!(opcode, Opcode::BMOV | Opcode::RPCMOV | Opcode::SYNCS) =>
         {
             vec![unseen()]
         }

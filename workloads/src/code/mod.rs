@@ -169,7 +169,7 @@ fn is_ptx(text: &str) -> bool {
 /// PTX for an older architecture than the executor knows is compiled for the default one.
 fn ptx_target(ptx: &str) -> Option<Arch> {
     let line = ptx.lines().find_map(|line| line.trim().strip_prefix(".target"))?;
-    line.trim().split([',', ' ']).next()?.parse().ok().filter(|&arch| arch >= Arch::SM75)
+    line.trim().split([',', ' ']).next()?.parse().ok().filter(|&arch| arch >= Arch::SM70)
 }
 
 /// None for a binary, each kind of which has a zero byte near its start.

@@ -19,38 +19,42 @@ use check::Check;
 pub struct Example {
     name: &'static str,
     launch_file: &'static str,
-    /// For the last so many of [`Self::ARCHS`].
-    listings: &'static [&'static str],
+    /// Each after its architecture, oldest first.
+    listings: &'static [(Arch, &'static str)],
     reference: fn(&mut Check<'_>) -> Result<(), String>,
 }
 
 macro_rules! example {
     ($name:literal, $reference:ident) => {
-        example!($name, $reference, "sm_75" "sm_80" "sm_86" "sm_89" "sm_90")
+        example!($name, $reference, 70 75 80 86 89 90 100 120)
     };
-    ($name:literal, $reference:ident, $($arch:literal)+) => {
+    ($name:literal, $reference:ident, $($version:literal)+) => {
         Example {
             name: $name,
             launch_file: include_str!(concat!("../../kernels/", $name, ".toml")),
-            listings: &[$(include_str!(concat!("../../kernels/", $arch, "/", $name, ".sass"))),+],
+            listings: &[$((
+                Arch::known($version),
+                include_str!(concat!("../../kernels/sm_", $version, "/", $name, ".sass")),
+            )),+],
             reference: reference::$reference,
         }
     };
 }
 
-static EXAMPLES: [Example; 12] = [
+static EXAMPLES: [Example; 13] = [
     example!("vecadd", vecadd),
     example!("sgemm", sgemm),
-    example!("mma-gemm", mma_gemm),
+    example!("mma-gemm", mma_gemm, 75 80 86 89 90 100 120),
     example!("reduce", reduce),
     example!("stencil", stencil),
     example!("histogram", histogram),
     example!("bfs", bfs),
     example!("pointer-chase", pointer_chase),
-    example!("attention", attention, "sm_80" "sm_86" "sm_89" "sm_90"),
-    example!("unrolled", unrolled, "sm_86" "sm_89" "sm_90"),
-    example!("wgmma-gemm", mma_gemm, "sm_90"),
-    example!("cluster-histogram", cluster_histogram, "sm_90"),
+    example!("attention", attention, 80 86 89 90 100 120),
+    example!("unrolled", unrolled),
+    example!("wgmma-gemm", mma_gemm, 90),
+    example!("cluster-histogram", cluster_histogram, 90 100 120),
+    example!("fp4-gemm", fp4_gemm, 120),
 ];
 
 /// All that `example:NAME` can name.
@@ -59,18 +63,14 @@ pub fn examples() -> &'static [Example] {
 }
 
 impl Example {
-    /// The architectures for which the examples have been compiled.
-    pub const ARCHS: &'static [Arch] =
-        &[Arch::SM75, Arch::SM80, Arch::SM86, Arch::SM89, Arch::SM90];
-
     /// What follows `example:`.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
     /// Those that this one runs on.
-    pub fn archs(&self) -> &'static [Arch] {
-        &Self::ARCHS[Self::ARCHS.len() - self.listings.len()..]
+    pub fn archs(&self) -> Vec<Arch> {
+        self.listings.iter().map(|&(arch, _)| arch).collect()
     }
 
     /// What it is, in one line.
@@ -89,11 +89,13 @@ impl Example {
     }
 
     pub(crate) fn listing(&self, gpu: Option<Arch>) -> Result<&'static str, String> {
-        let oldest = self.archs()[0];
+        let oldest = self.listings[0].0;
         let gpu = gpu.unwrap_or(DEFAULT_ARCH.max(oldest));
-        let fitting = self.archs().iter().rposition(|&arch| runs_on(arch, gpu));
-        fitting.map(|at| self.listings[at]).ok_or_else(|| {
-            format!("this example needs {oldest} or later, and {gpu} cannot run it; choose a newer GPU, or give this one a trace")
+        let fitting = self.listings.iter().rfind(|&&(arch, _)| runs_on(arch, gpu));
+        fitting.map(|&(_, listing)| listing).ok_or_else(|| {
+            let archs: Vec<_> = self.archs().iter().map(Arch::to_string).collect();
+            let archs = archs.join(", ");
+            format!("this example is for {archs}, and {gpu} cannot run it; choose another GPU, or give this one a trace")
         })
     }
 

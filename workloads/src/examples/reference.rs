@@ -21,17 +21,34 @@ pub(super) fn vecadd(check: &mut Check<'_>) -> Outcome {
 
 pub(super) fn sgemm(check: &mut Check<'_>) -> Outcome {
     let (b, n) = (check.input("b"), check.variable("n"));
-    product(check, |row, column| b(row * n + column))
+    product(check, check.input("a"), |row, column| b(row * n + column))
 }
 
 pub(super) fn mma_gemm(check: &mut Check<'_>) -> Outcome {
     let (b, k) = (check.input("b"), check.variable("k"));
-    product(check, |row, column| b(column * k + row))
+    product(check, check.input("a"), |row, column| b(column * k + row))
 }
 
-fn product(check: &mut Check<'_>, b: impl Fn(usize, usize) -> f64) -> Outcome {
+pub(super) fn fp4_gemm(check: &mut Check<'_>) -> Outcome {
+    const E2M1: [f64; 8] = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0];
+    let [a, b] = [("a", "a_scales"), ("b", "b_scales")].map(|(values, scales)| {
+        let (values, scales) = (check.input(values), check.input(scales));
+        move |at: usize| {
+            let (code, scale) = (values(at / 2) as usize >> (at % 2 * 4), scales(at / 16) as i32);
+            let magnitude = E2M1[code & 7] * f64::from(8 + scale % 8) * 2_f64.powi(scale / 8 - 10);
+            if code & 8 == 0 { magnitude } else { -magnitude }
+        }
+    });
+    let k = check.variable("k");
+    product(check, a, |row, column| b(column * k + row))
+}
+
+fn product(
+    check: &mut Check<'_>,
+    a: impl Fn(usize) -> f64,
+    b: impl Fn(usize, usize) -> f64,
+) -> Outcome {
     let [m, n, k] = ["m", "n", "k"].map(|name| check.variable(name));
-    let a = check.input("a");
     // An odd spacing reaches every row of a tile.
     let spacing = (m * n * k).div_ceil(MOST_MULTIPLICATIONS) | 1;
     let mut rows: Vec<_> = (0..m).rev().step_by(spacing).map(|row| (row, vec![0.0; n])).collect();

@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cyclewarp_files::cache_folder;
-use cyclewarp_isa::Arch;
+use cyclewarp_isa::{Arch, Cubin};
 
 pub use nvcc::BuiltProgram;
 
+use crate::code::DEFAULT_ARCH;
 use cache::{Cache, Key};
 use scratch::Scratch;
 
@@ -54,6 +55,15 @@ impl Toolchain {
         })
     }
 
+    /// The same for code of this architecture. CUDA 13 has dropped Volta, so for that the tools of
+    /// CUDA 12 come first, where the install script has put them beside the others.
+    fn find_for(&self, tool: &str, arch: Arch) -> Result<PathBuf, String> {
+        let older =
+            self.folders.iter().filter(|folder| arch < Arch::SM75 && folder.ends_with("cu13/bin"));
+        let older = older.filter_map(|bin| Some(bin.parent()?.with_file_name("cu12").join("bin")));
+        Self::new(older.chain(self.folders.clone()).collect(), None).find(tool)
+    }
+
     /// Compiles PTX to a cubin.
     pub fn assemble(&self, ptx: &[u8], arch: Arch) -> Result<Vec<u8>, String> {
         self.cubin_from("ptxas", &[], &[ptx], "ptx", arch)
@@ -83,7 +93,7 @@ impl Toolchain {
         extension: &str,
         arch: Arch,
     ) -> Result<Vec<u8>, String> {
-        let tool = self.find(tool)?;
+        let tool = self.find_for(tool, arch)?;
         let key = flags.iter().fold(identify(&tool).and(target(arch)), Key::and);
         self.cached(&inputs.iter().fold(key, Key::and), || {
             let scratch = Scratch::new()?;
@@ -96,7 +106,7 @@ impl Toolchain {
                 scratch.holding(&name, input.as_ref())?;
                 command.arg(name);
             }
-            run(&mut command)?;
+            run(&mut command).map_err(with_advice_for(arch))?;
             read_output(&cubin)
         })
     }
@@ -123,7 +133,9 @@ impl Toolchain {
             self.cached(&flags.iter().fold(Key::new("nvdisasm"), Key::and).and(cubin), || {
                 let scratch = Scratch::new()?;
                 let input = scratch.holding("code.cubin", cubin)?;
-                run(Command::new(self.find("nvdisasm")?).args(&flags).arg(input))
+                let arch = Cubin::arch_of(cubin).unwrap_or(DEFAULT_ARCH);
+                run(Command::new(self.find_for("nvdisasm", arch)?).args(&flags).arg(input))
+                    .map_err(with_advice_for(arch))
             })?;
         Ok(String::from_utf8_lossy(&listing).into_owned())
     }
@@ -137,9 +149,19 @@ impl Toolchain {
     }
 }
 
-/// Hopper's own instructions, such as `wgmma`, need `sm_90a`.
+/// An architecture's own instructions, such as `wgmma` and the block-scaled `mma`, need the `a`.
 fn target(arch: Arch) -> String {
-    format!("{arch}{}", if arch == Arch::SM90 { "a" } else { "" })
+    format!("{arch}{}", if arch >= Arch::SM90 { "a" } else { "" })
+}
+
+/// Adds to a tool's complaint what Volta code needs.
+fn with_advice_for(arch: Arch) -> impl Fn(String) -> String {
+    move |said| match arch < Arch::SM75 {
+        true => {
+            format!("{said}\nCode for {arch} needs the tools of CUDA 12; see docs/nvidia-tools.md")
+        }
+        false => said,
+    }
 }
 
 /// Changes when the tool is replaced.

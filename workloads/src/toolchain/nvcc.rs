@@ -9,7 +9,7 @@ use cyclewarp_isa::Arch;
 
 use super::cache::Key;
 use super::scratch::Scratch;
-use super::{Toolchain, identify, read_output, run, shell, target};
+use super::{Toolchain, identify, read_output, run, shell, target, with_advice_for};
 
 /// A cubin, and the files that the compiler read for it.
 pub(crate) struct Compiled {
@@ -40,7 +40,7 @@ impl Toolchain {
         flags: &[String],
     ) -> Result<Compiled, String> {
         shell::check_flags(flags)?;
-        let nvcc = self.find("nvcc")?;
+        let nvcc = self.find_for("nvcc", arch)?;
         let source = std::path::absolute(source).map_err(|error| error.to_string())?;
         let folder = folder_of(&source);
         let mut recipe = (identify(&nvcc).and("files read"))
@@ -80,7 +80,8 @@ impl Toolchain {
             .args(flags);
         command.args(["-MD", "-MF"]).arg(&rule).arg("-o").arg(&cubin).arg(&input.file);
         run(&mut command)
-            .map_err(|said| input.with_real_paths(&said, &folder.to_string_lossy()))?;
+            .map_err(|said| input.with_real_paths(&said, &folder.to_string_lossy()))
+            .map_err(with_advice_for(arch))?;
         let cubin = read_output(&cubin)?;
         let mut files = prerequisites(&String::from_utf8_lossy(&read_output(&rule)?));
         files.retain(|file| Path::new(file) != input.file);

@@ -5,8 +5,8 @@ use crate::support::run;
 
 #[test]
 fn every_example_matches_its_reference_on_every_architecture() {
-    for (example, &arch) in
-        examples().iter().flat_map(|own| own.archs().iter().map(move |arch| (own, arch)))
+    for (example, arch) in
+        examples().iter().flat_map(|own| own.archs().into_iter().map(move |arch| (own, arch)))
     {
         let name = format!("example:{}:small", example.name());
         let workload = Workload::open(name.as_ref(), Some(arch)).unwrap();

@@ -143,7 +143,10 @@ impl Wgmma {
         if !self.ready.is_empty() {
             cx.events.schedule(now, self.free_at, Event::StartWgmma);
         }
+        let multiply_adds = u32::from(mma.in_tensor_cores) * cx.plan.config.sm.warpgroup.rate;
         let stats = cx.stats(blocks.get(id.block).launch);
+        stats.add(Counter::TensorMultiplyAdds, multiply_adds);
+        stats.add(Counter::WarpgroupWavefronts, mma.on_shared_port);
         stats.count(Counter::WarpgroupProducts);
         stats.add(Counter::WarpgroupCycles, mma.in_tensor_cores);
         self.release(now, id, blocks, cx);

@@ -95,6 +95,7 @@ impl AddressStage {
             if let Some(counter) = sector_counter(space, access.kind) {
                 let of_tags =
                     l1_banks::tag_wavefronts(lines.range(earlier_lines..), config.l1.tag_banks);
+                stats.count(Counter::L1Instructions);
                 stats.add(counter, footprint.sectors);
                 stats.add(Counter::L1DataWavefronts, wavefronts);
                 stats.add(Counter::L1TagWavefronts, of_tags);
@@ -107,6 +108,7 @@ impl AddressStage {
         }
         let count = (lines.len() - earlier_lines) as u16;
         if space == Space::Constant {
+            stats.add(Counter::ConstantLoads, count > 0);
             return (Work::Adu { lines: count, addresses: wavefronts }, timing);
         }
         let copy = (access.kind == AccessKind::AsyncCopy).then(|| {
@@ -141,6 +143,7 @@ impl AddressStage {
         let account = cx.accounts.of(warp.launch);
         let count = (lines.len() - first) as u16;
         account.stats.add(Counter::UnaddressedTextures, passes == 0 && !warp.step.mask.is_empty());
+        account.stats.add(Counter::L1Instructions, count > 0);
         let counter = if used.kind == AccessKind::Store {
             Counter::SurfaceStoreSectors
         } else {
@@ -195,6 +198,7 @@ impl AddressStage {
 
 #[inline]
 fn count_shared(wavefronts: Wavefronts, stats: &mut Stats) -> u16 {
+    stats.add(Counter::SharedInstructions, wavefronts.total > 0);
     stats.add(Counter::SharedWavefronts, wavefronts.total);
     stats.add(Counter::SharedBankConflicts, wavefronts.conflicts);
     wavefronts.total

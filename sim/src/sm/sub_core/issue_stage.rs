@@ -120,6 +120,7 @@ impl SubCore {
         account.stats.count(Stall::Selected);
         account.stats.count(Counter::WarpInstructions);
         account.stats.add(Counter::ThreadInstructions, step.mask.count());
+        account.stats.add(op.work.0, step.mask.count() * u32::from(op.work.1));
         account.stats.add(Counter::RegisterBankWrites, op.writes.end - op.writes.start);
         if op.is_self_contained {
             self.start_fixed(now, slot, op, cx);
@@ -173,9 +174,14 @@ impl SubCore {
                     );
                 }
             });
+            let mut raised =
+                u32::from(op.read_counter.is_some()) + u32::from(op.write_counter.is_some());
             if let Some(scoreboard) = &mut warp.scoreboard {
-                scoreboard.issue(cx.plan.scoreboard_use(issued.op), op);
+                let used = cx.plan.scoreboard_use(issued.op);
+                scoreboard.issue(used, op);
+                raised += used.reads.count() + used.writes.count();
             }
+            cx.stats(issued.launch).add(Counter::DependenceUpdates, raised);
         }
         if let Some(queue) = op.queue {
             self.enqueue(now, issued, op, queue, shared, cx);

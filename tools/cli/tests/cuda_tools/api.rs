@@ -25,7 +25,7 @@ fn graphs_give_their_results_and_their_nodes_follow_without_a_gap() {
 #[test]
 #[ignore = "needs NVIDIA's tools"]
 fn textures_and_surfaces_give_the_guides_values_and_go_through_the_caches() {
-    for arch in ["sm_75", "sm_86", "sm_90"] {
+    for arch in ["sm_75", "sm_86", "sm_90", "sm_120"] {
         let folder = built("textures", &format!("--extended-lambda -arch {arch}"));
         let (_, result) = passes(folder.path(), "--record app.cwt");
         // A point has one sector, four texels around the middle of a tile have two, and the border none.

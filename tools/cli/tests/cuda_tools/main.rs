@@ -17,7 +17,8 @@ use cyclewarp_launch::Toolchain;
 use serde_json::Value;
 use tempfile::TempDir;
 
-const GPUS: [(&str, &str); 3] = [("ampere", "sm_86"), ("ada", "sm_89"), ("hopper", "sm_90")];
+const GPUS: [(&str, &str); 4] =
+    [("ampere", "sm_86"), ("ada", "sm_89"), ("hopper", "sm_90"), ("blackwell", "sm_120")];
 
 /// A folder with the program `app`.
 fn built(name: &str, flags: &str) -> TempDir {
