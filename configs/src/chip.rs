@@ -20,7 +20,7 @@ section! {
         #[serde(deserialize_with = "read_arch", serialize_with = "write_arch")]
         #[schemars(with = "String")]
         pub architecture: Arch,
-        /// Steers every pseudo-random choice of the model: the victims of caches, and the address hash.
+        /// Steers every pseudo-random choice of the model: the victims of caches, and the address hash. Any but 0 also jitters the dispatch of blocks.
         pub seed: u32,
         /// Clock rates.
         pub clocks: Clocks,

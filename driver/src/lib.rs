@@ -48,7 +48,7 @@ pub use result::{Gain, KernelRun, RunResult};
 pub use run::{Ended, Run, run};
 pub use selection::Selection;
 pub use simulation::{Job, Simulation};
-pub use store::own_executable;
+pub use store::{PythonModule, own_executable};
 pub use sweep::{Conclusion, Slurm, Sweep, run_slurm_job};
 pub use warning::{Warning, WarningKind};
 pub use what_if::what_if;

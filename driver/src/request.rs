@@ -15,7 +15,7 @@ use crate::selection::Selection;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// A trace, a launch file, a script or `example:NAME`.
+    /// A trace, a launch file, a script, `example:NAME` or `suite:NAME`.
     pub input: PathBuf,
     /// A preset or a config file. None for a preset of the input's architecture.
     pub gpu: Option<String>,

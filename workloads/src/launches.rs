@@ -108,7 +108,7 @@ impl<'a> Launches<'a> {
     /// Completes every launch of a launch file, selected or not, and then saves and checks its
     /// buffers. An example is checked against its reference. A wrong result is an error.
     pub fn finish(self) -> Result<Finished, InputError> {
-        let (State::Executed(mut session), Kind::Executed(file, example)) =
+        let (State::Executed(mut session), Kind::Executed(file, parts)) =
             (self.state, &self.workload.kind)
         else {
             return Ok(Finished::default());
@@ -122,9 +122,10 @@ impl<'a> Launches<'a> {
                 notes = results.save()?;
             }
             notes.extend(results.check().map_err(InputError::of_wrong_result)?);
-            let checked = example.map(|example| example.check(file, &results)).transpose();
+            let checked = parts.iter().map(|part| part.check(file, &results));
+            let checked = checked.collect::<Result<Vec<_>, _>>();
             notes.extend(checked.map_err(InputError::of_wrong_result)?);
-        } else if example.is_none() && has_results {
+        } else if parts.is_empty() && has_results {
             let path = file.path.display();
             session.warnings.push(format!(
                 "{path}: this run computes no results, so it ignores `save` and `expect`"
@@ -230,7 +231,7 @@ const _: fn(&Workload, Launches<'_>) = |workload, launches| {
 };
 
 fn has_results(workload: &Workload, options: &RunOptions) -> bool {
-    let Kind::Executed(file, example) = &workload.kind else { return false };
-    let has_more = example.is_some() || !workload.outputs().is_empty();
+    let Kind::Executed(file, parts) = &workload.kind else { return false };
+    let has_more = !parts.is_empty() || !workload.outputs().is_empty();
     file.buffers.iter().any(|buffer| buffer.expect.is_some()) || has_more && !options.only_expected
 }

@@ -1,4 +1,4 @@
-//! The way in for every input: traces, launch files and the embedded examples.
+//! The way in for every input: traces, launch files, the examples and the suite.
 //!
 //! A [`Workload`] lists its launches, and [`Workload::start`] yields them as kernels to simulate.
 //! This crate knows nothing of time.
@@ -15,9 +15,9 @@
 //! # Ok::<(), cyclewarp_launch::InputError>(())
 //! ```
 
+mod built_in;
 mod code;
 mod error;
-mod examples;
 mod file;
 mod launches;
 mod number;
@@ -27,9 +27,9 @@ mod signature;
 mod toolchain;
 mod workload;
 
+pub use built_in::{Example, examples, is_built_in, suite, suite_groups, suite_members};
 pub use code::{DeviceCode, read_listing};
 pub use error::InputError;
-pub use examples::{Example, examples};
 pub use launches::{Finished, Launches, Ready, RunOptions};
 pub use toolchain::{BuiltProgram, Toolchain};
 pub use workload::Workload;

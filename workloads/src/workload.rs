@@ -6,10 +6,11 @@ use cyclewarp_files::text::TextError;
 use cyclewarp_isa::{Arch, Launch};
 use cyclewarp_traces::{Input, LaunchInput};
 
+use crate::built_in::{self, Part, is_built_in};
 use crate::code::runs_on;
 use crate::file::{CodeFinder, LaunchFile, Source};
 use crate::regular_file::regular_file;
-use crate::{Example, InputError, Launches, RunOptions, Toolchain};
+use crate::{InputError, Launches, RunOptions, Toolchain};
 
 const LONGEST_LAUNCH_FILE_MIB: u64 = 16;
 
@@ -24,25 +25,19 @@ pub struct Workload {
 
 pub(crate) enum Kind {
     Recorded(Input),
-    Executed(LaunchFile, Option<&'static Example>),
+    Executed(LaunchFile, Vec<Part>),
 }
 
 impl Workload {
-    /// Opens a trace, a launch file (`FILE.toml`) or `example:NAME`. The last two can be followed
-    /// by a colon and settings, as in `example:sgemm:large,k=32`.
+    /// Opens a trace, a launch file (`FILE.toml`), `example:NAME` or `suite:NAME`. All but a trace can be
+    /// followed by a colon and settings, as in `example:sgemm:large,k=32`.
     ///
     /// Code is compiled or chosen for `arch`, which is that of the GPU to be simulated.
     pub fn open(input: &Path, arch: Option<Arch>) -> Result<Self, InputError> {
         let blame = |why| InputError::in_file(input, why);
-        if let Some(name) = input.to_str().and_then(|text| text.strip_prefix("example:")) {
-            let (name, settings) = name.split_once(':').unwrap_or((name, ""));
-            let example = Example::named(name).map_err(blame)?;
-            let listing = example.listing(arch).map_err(blame)?;
-            let toolchain = Toolchain::new(Vec::new(), None);
-            let finder = CodeFinder::new(arch, &toolchain, Some(listing));
-            let file =
-                LaunchFile::read(&Source::new(input, example.launch_file()), settings, finder)?;
-            return Ok(Self::executed(file, Some(example), arch));
+        if let Some(name) = input.to_str().filter(|name| is_built_in(name)) {
+            let (file, parts) = built_in::open(name, arch)?;
+            return Ok(Self::executed(file, parts, arch));
         }
         let Some((path, settings)) = launch_file_in(input) else {
             refuse_bare_code(input).map_err(blame)?;
@@ -57,7 +52,7 @@ impl Workload {
             settings,
             CodeFinder::new(arch, &toolchain, None),
         )?;
-        Ok(Self::executed(file, None, arch))
+        Ok(Self::executed(file, Vec::new(), arch))
     }
 
     /// Reads a launch file from text. `path` stands for it in messages, and its paths start there.
@@ -69,10 +64,10 @@ impl Workload {
     ) -> Result<Self, InputError> {
         let file =
             LaunchFile::read(&Source::new(path, text), "", CodeFinder::new(arch, toolchain, None))?;
-        Ok(Self::executed(file, None, arch))
+        Ok(Self::executed(file, Vec::new(), arch))
     }
 
-    fn executed(file: LaunchFile, example: Option<&'static Example>, gpu: Option<Arch>) -> Self {
+    fn executed(file: LaunchFile, parts: Vec<Part>, gpu: Option<Arch>) -> Self {
         let foreign = gpu.and_then(|gpu| {
             let mut all = file.launches.iter().map(|launch| launch.module.arch());
             let code = all.find(|&code| !runs_on(code, gpu))?;
@@ -84,7 +79,7 @@ impl Workload {
         Self {
             path: file.path.clone(),
             warnings: foreign.into_iter().chain(file.warnings.clone()).collect(),
-            kind: Kind::Executed(file, example),
+            kind: Kind::Executed(file, parts),
         }
     }
 

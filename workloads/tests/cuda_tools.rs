@@ -115,3 +115,27 @@ fn the_examples_listings_are_what_their_sources_compile_to() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs NVIDIA's tools"]
+fn the_suites_listings_are_what_its_sources_compile_to() {
+    let (suite, toolchain) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("suite"), Toolchain::default());
+    let mut sources = std::collections::BTreeSet::new();
+    // All of a source's listings are made at once, so one of them stands for the rest.
+    for workload in cyclewarp_launch::suite() {
+        let keys: toml::Table = workload.launch_file().parse().unwrap();
+        let source = suite.join(keys["code"].as_str().unwrap());
+        if sources.insert(source.clone()) {
+            let cubin = toolchain.compile(&source, Arch::SM86, &[]).unwrap();
+            let module =
+                Module::from_cubin(&cubin, &toolchain.disassemble(&cubin).unwrap()).unwrap();
+            let embedded = Workload::open(workload.input().as_ref(), Some(Arch::SM86)).unwrap();
+            assert!(
+                embedded.listings().eq([module.to_string()]),
+                "{}; see examples/compile.rs",
+                workload.name()
+            );
+        }
+    }
+}

@@ -5,5 +5,7 @@
 mod figure;
 mod page;
 
-pub use figure::{Axis, Figure, Mark, Series};
+pub use figure::{
+    Axis, BarChart, Curve, CurveChart, Figure, FrontChart, MOST_SERIES, Mark, Reading, Series,
+};
 pub use page::{Page, Table};

@@ -86,7 +86,16 @@ impl WarningsByLaunch {
     /// Those of this launch, and then those that can concern any.
     pub(crate) fn cell(&self, launch: Option<usize>) -> Option<String> {
         let keys = launch.map(Some).into_iter().chain([None]);
-        let mut all = keys.filter_map(|key| self.0.get(&key)).flatten().map(String::as_str);
+        Self::cell_of(keys.filter_map(|key| self.0.get(&key)))
+    }
+
+    /// Those of a whole run.
+    pub(crate) fn cell_of_all(&self) -> Option<String> {
+        Self::cell_of(self.0.values())
+    }
+
+    fn cell_of<'a>(lists: impl Iterator<Item = &'a Vec<String>>) -> Option<String> {
+        let mut all = lists.flatten().map(String::as_str);
         let mut shown: Vec<_> = all.by_ref().take(Self::MOST_IN_CELL).collect();
         shown.extend(all.next().map(|_| "the JSON has more"));
         (!shown.is_empty()).then(|| shown.join(" | "))

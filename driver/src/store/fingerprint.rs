@@ -11,14 +11,10 @@ use cyclewarp_launch::Workload;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
+use super::executable::own_executable;
+
 /// The hex digits of a finished fingerprint.
 pub(crate) const KEY_DIGITS: usize = 24;
-
-/// The file that is running. On Linux that holds even after a rebuild has replaced it.
-pub fn own_executable() -> io::Result<PathBuf> {
-    let running = Path::new("/proc/self/exe");
-    if running.exists() { Ok(running.into()) } else { std::env::current_exe() }
-}
 
 /// Each part is hashed with its length, so that no two lists of parts run together alike.
 #[derive(Clone, Default)]
@@ -56,7 +52,9 @@ impl Fingerprint {
     /// What an input is besides its files: the example that it names, its settings, and its code as
     /// NVIDIA's tools have compiled it.
     pub(crate) fn add_workload(&mut self, name: &Path, workload: &Workload) {
-        self.add(name.to_str().filter(|name| name.starts_with("example:")).unwrap_or_default());
+        self.add(
+            name.to_str().filter(|name| cyclewarp_launch::is_built_in(name)).unwrap_or_default(),
+        );
         self.add(workload.variables().collect::<Vec<_>>().join(","));
         workload.listings().for_each(|listing| self.add(listing));
     }

@@ -1,6 +1,6 @@
 //! Reads a sweep file.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU8, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -8,6 +8,7 @@ use cyclewarp_configs::{ALIASES, Start, preset_names};
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::inputs::{self, NamedInput};
 use super::options::Options;
 use super::range;
 use super::space::{Choice, Dimension, GPU, Random, Space, VARIANT};
@@ -19,7 +20,8 @@ struct Keys {
     version: Option<u32>,
     #[serde(alias = "gpus")]
     gpu: Value,
-    inputs: Vec<String>,
+    inputs: Value,
+    repeats: Option<NonZeroU8>,
     #[serde(default)]
     sample: bool,
     kernel: Option<Value>,
@@ -40,8 +42,9 @@ struct Keys {
 
 pub(super) struct SweepFile {
     pub(super) path: PathBuf,
-    /// Each as it was written, and as it is opened.
-    pub(super) inputs: Vec<(String, PathBuf)>,
+    pub(super) inputs: Vec<NamedInput>,
+    /// The seeds under which each point runs.
+    pub(super) repeats: usize,
     pub(super) options: Options,
     pub(super) space: Space,
     pub(super) random: Option<Random>,
@@ -59,15 +62,9 @@ impl SweepFile {
             keys.version.is_none_or(|own| own == 1),
             "this cyclewarp reads version 1; upgrade it"
         );
-        ensure!(
-            !keys.inputs.is_empty(),
-            "`inputs` is empty; name a trace, a launch file or an example"
-        );
         let absolute = std::path::absolute(path)?;
         let beside = |name: &str| absolute.with_file_name("").join(name);
-        let inputs = keys.inputs.iter().map(|name| {
-            (name.clone(), if name.starts_with("example:") { name.into() } else { beside(name) })
-        });
+        let inputs = inputs::read(&keys.inputs, beside)?;
 
         let gpu = |value: &Value| {
             let name = value.as_str().ok_or_else(|| anyhow!("`gpu` takes names, not {value}"))?;
@@ -135,7 +132,8 @@ impl SweepFile {
         options.request(path)?;
         Ok(Self {
             path: path.into(),
-            inputs: inputs.collect(),
+            inputs,
+            repeats: keys.repeats.map_or(1, |repeats| repeats.get().into()),
             options,
             space,
             random: keys.random,

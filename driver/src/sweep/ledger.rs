@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cyclewarp_files::Draft;
+use cyclewarp_files::{Draft, clear_leftovers, create_folder};
 use sha2::{Digest, Sha256};
 
 use super::folder::{Folder, cannot_write, write};
@@ -15,11 +15,12 @@ use crate::store::read_sealed;
 pub(super) const CSV: &str = "results.csv";
 pub(super) const JSON: &str = "results.json";
 pub(super) const HTML: &str = "results.html";
-pub(super) const RESULTS: [&str; 3] = [CSV, JSON, HTML];
+pub(super) const SUMMARY: &str = "summary.csv";
+pub(super) const FIGURES: &str = "figures";
 const FILE: &str = ".cyclewarp-results";
 
 /// Writes the contents of a file.
-pub(super) type Fill<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+pub(super) type Fill<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
 pub(super) struct Ledger {
     folder: PathBuf,
@@ -31,17 +32,25 @@ impl Ledger {
     /// In a sweep's folder whose ledger is missing or damaged, all results count as edited.
     pub(super) fn read(folder: &Path) -> Self {
         let hashes = read_sealed(&folder.join(FILE), FILE).unwrap_or_else(|| {
-            let found = RESULTS.into_iter().filter(|name| folder.join(name).is_file());
+            let figures = fs::read_dir(folder.join(FIGURES)).into_iter().flatten().flatten();
+            let figures = figures.map(|entry| format!("{FIGURES}/{}", entry.file_name().display()));
+            let names = [CSV, JSON, HTML, SUMMARY].map(String::from).into_iter().chain(figures);
+            let found = names.filter(|name| folder.join(name).is_file());
             let found = found.filter(|_| Folder::was_used(folder));
-            found.map(|name| (name.into(), BTreeSet::new())).collect()
+            found.map(|name| (name, BTreeSet::new())).collect()
         });
         Self { folder: folder.into(), hashes }
     }
 
-    pub(super) fn refuse_foreign_files(&self) -> Result<()> {
-        for name in RESULTS {
+    pub(super) fn refuse_foreign_files(&self, names: &[String]) -> Result<()> {
+        for name in names.iter().map(String::as_str).chain([FIGURES]) {
             let path = self.folder.join(name);
-            if is_taken(&path) && (path.is_dir() || !self.hashes.contains_key(name)) {
+            let fits = if name == FIGURES {
+                path.is_dir()
+            } else {
+                !path.is_dir() && self.hashes.contains_key(name)
+            };
+            if is_taken(&path) && !fits {
                 bail!(
                     "{} was not made by a sweep, and would be replaced; move it, or choose another folder",
                     path.display()
@@ -62,12 +71,16 @@ impl Ledger {
 
     /// Writes the files, each given by its name and contents. What they replace is kept under another
     /// name, unless it is just as a sweep wrote it.
-    pub(super) fn write_results(mut self, files: &[(&str, Fill<'_>)]) -> Result<()> {
+    pub(super) fn write_results(mut self, files: &[(String, Fill<'_>)]) -> Result<()> {
+        let figures = self.folder.join(FIGURES);
+        create_folder(&figures).with_context(|| cannot_write(&figures))?;
+        clear_leftovers(&figures);
+        self.remove_all_but(files);
         let mut drafts = Vec::new();
         for (name, fill) in files {
             let path = self.folder.join(name);
             let old = hash(&path).ok();
-            let hashes = self.hashes.entry((*name).into()).or_default();
+            let hashes = self.hashes.entry(name.clone()).or_default();
             hashes.retain(|known| Some(known) == old.as_ref());
             if is_taken(&path) && old.is_none_or(|old| !hashes.contains(&old)) {
                 set_aside(&path)?;
@@ -82,6 +95,18 @@ impl Ledger {
             .into_iter()
             .try_for_each(|(draft, path)| draft.commit().with_context(|| cannot_write(&path)))
     }
+
+    /// A figure of an axis that is gone would pass for a result of this sweep. An edited one stays.
+    fn remove_all_but(&mut self, files: &[(String, Fill<'_>)]) {
+        self.hashes.retain(|name, hashes| {
+            let path = self.folder.join(name);
+            let is_stale = Path::new(name).parent() == Some(FIGURES.as_ref())
+                && files.iter().all(|file| file.0 != *name);
+            !(is_stale
+                && hash(&path).is_ok_and(|hash| hashes.contains(&hash))
+                && fs::remove_file(path).is_ok())
+        });
+    }
 }
 
 /// A link that leads nowhere takes its name too.
@@ -89,7 +114,7 @@ fn is_taken(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-fn draft(path: &Path, fill: Fill<'_>) -> io::Result<Draft> {
+fn draft(path: &Path, fill: &Fill<'_>) -> io::Result<Draft> {
     let mut writer = BufWriter::new(Draft::create(path)?);
     fill(&mut writer)?;
     Ok(writer.into_inner()?)

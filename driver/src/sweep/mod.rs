@@ -1,20 +1,24 @@
 //! Many configs over many inputs. `docs/sweeps.md` has the file's keys and the folder's layout.
 
+mod figures;
 mod file;
 mod folder;
+mod inputs;
 mod ledger;
+mod noise;
 mod options;
 mod outcome;
 mod page;
-mod pareto;
 mod plan;
 mod range;
+mod ratios;
 mod recording;
 mod results;
 mod rows;
+mod section;
 mod slurm;
 mod space;
-mod speed_up;
+mod summary;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -23,7 +27,7 @@ use crate::error::Error;
 use crate::host::Host;
 use file::SweepFile;
 use folder::Folder;
-use ledger::{Ledger, RESULTS};
+use ledger::Ledger;
 use plan::Plan;
 use results::Results;
 
@@ -45,8 +49,8 @@ impl Sweep {
     }
 
     /// The files of its results in a folder.
-    pub fn results_in(folder: &Path) -> [PathBuf; 3] {
-        RESULTS.map(|name| folder.join(name))
+    pub fn results_in(&self, folder: &Path) -> Vec<PathBuf> {
+        rows::files(&self.0).iter().map(|name| folder.join(name)).collect()
     }
 
     /// Its points, as a table.
@@ -63,7 +67,7 @@ impl Sweep {
         host: &Host,
     ) -> Result<Option<Conclusion>, Error> {
         let (Self(mut plan), ledger) = (self, Ledger::read(out));
-        ledger.refuse_foreign_files()?;
+        ledger.refuse_foreign_files(&rows::files(&plan))?;
         let folder = Folder::new(out)?;
         ledger.store_if_new()?;
         let lock = folder.claim()?;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use cyclewarp_configs::Resolved;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::file::SweepFile;
 use super::folder::Folder;
@@ -20,17 +21,19 @@ use crate::store::Fingerprint;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Point {
     pub(super) place: Place,
-    pub(super) config_hash: String,
+    /// One for each repeat.
+    pub(super) config_hashes: Vec<String>,
     pub(super) storage_bits: u64,
     /// For each input, the position of its recording.
     recordings: Vec<usize>,
 }
 
-/// One input on one point.
+/// One input on one point, under one seed.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Job {
     pub(super) point: usize,
     pub(super) input: usize,
+    pub(super) repeat: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,6 +41,8 @@ pub(super) struct Plan {
     pub(super) name: String,
     pub(super) space: Space,
     pub(super) inputs: Vec<String>,
+    /// What figures call the inputs.
+    pub(super) labels: Vec<String>,
     pub(super) points: Vec<Point>,
     pub(super) recordings: Vec<Recording>,
     pub(super) options: Options,
@@ -54,10 +59,14 @@ impl Plan {
         let places = space.places(file.random).with_context(|| path.display().to_string())?;
         let check = |place: Place| {
             let blame = || format!("{}: the point {}", path.display(), space.describe(&place));
-            let gpu = space.config(&place).with_context(blame)?;
-            let (config_hash, storage_bits) = (gpu.hash().into(), gpu.config().storage_bits());
+            let gpu = space.config(&place, 0).with_context(blame)?;
+            let (mut config_hashes, storage_bits) =
+                (vec![gpu.hash().into()], gpu.config().storage_bits());
+            for repeat in 1..file.repeats {
+                config_hashes.push(space.config(&place, repeat).with_context(blame)?.hash().into());
+            }
             Ok((
-                Point { place, config_hash, storage_bits, recordings: Vec::new() },
+                Point { place, config_hashes, storage_bits, recordings: Vec::new() },
                 Target { arch: gpu.config().architecture, sms: gpu.config().sm.count },
             ))
         };
@@ -76,7 +85,7 @@ impl Plan {
                 let gpu = &space.dimensions[0].choices[point.place[0]].settings[0];
                 let gpu = Resolved::load(gpu, &[""; 0])?;
                 own_files.extend(gpu.files().map(PathBuf::from));
-                for (_, input) in inputs {
+                for input in inputs.iter().map(|input| &input.path) {
                     let is_trace = |known: &Recording| known.gpu.is_none() && known.input == *input;
                     own.push(recordings.iter().position(is_trace).unwrap_or(recordings.len()));
                     if own.last() == Some(&recordings.len()) {
@@ -90,7 +99,8 @@ impl Plan {
         Ok(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into(),
             space: space.clone(),
-            inputs: inputs.iter().map(|(name, _)| name.clone()).collect(),
+            inputs: inputs.iter().map(|input| input.name.clone()).collect(),
+            labels: inputs.iter().map(|input| input.label.clone()).collect(),
             points,
             recordings,
             options: options.clone(),
@@ -106,9 +116,51 @@ impl Plan {
     }
 
     pub(super) fn jobs(&self) -> impl Iterator<Item = Job> + use<> {
-        let inputs = self.inputs.len();
-        (0..self.points.len() * inputs)
-            .map(move |at| Job { point: at / inputs, input: at % inputs })
+        let (inputs, repeats) = (self.inputs.len(), self.repeats());
+        (0..self.points.len() * inputs * repeats).map(move |at| Job {
+            point: at / repeats / inputs,
+            input: at / repeats % inputs,
+            repeat: at % repeats,
+        })
+    }
+
+    /// Its place among the [`jobs`](Self::jobs).
+    pub(super) fn position(&self, job: Job) -> usize {
+        (job.point * self.inputs.len() + job.input) * self.repeats() + job.repeat
+    }
+
+    pub(super) fn repeats(&self) -> usize {
+        self.points[0].config_hashes.len()
+    }
+
+    pub(super) fn repeats_of(
+        &self,
+        point: usize,
+        input: usize,
+    ) -> impl Iterator<Item = Job> + use<> {
+        (0..self.repeats()).map(move |repeat| Job { point, input, repeat })
+    }
+
+    pub(super) fn config_hash(&self, job: Job) -> &str {
+        &self.points[job.point].config_hashes[job.repeat]
+    }
+
+    /// The job's point, and its repeat if there are several.
+    pub(super) fn describe(&self, job: Job) -> String {
+        let point = self.space.describe(&self.points[job.point].place);
+        if self.repeats() > 1 { format!("{point}, repeat {}", job.repeat + 1) } else { point }
+    }
+
+    /// A point's choice in each dimension.
+    pub(super) fn cells(&self, point: usize) -> impl Iterator<Item = String> {
+        self.space.choices(&self.points[point].place).map(|(_, choice)| choice.text())
+    }
+
+    /// The first columns of a point's rows.
+    pub(super) fn point_json(&self, point: usize) -> Value {
+        let choices = self.space.choices(&self.points[point].place);
+        let choices = choices.map(|(name, choice)| (name, choice.label.clone()));
+        [("point", Value::from(point + 1))].into_iter().chain(choices).collect()
     }
 
     pub(super) fn recording_of(&self, job: Job) -> usize {
@@ -117,7 +169,7 @@ impl Plan {
 
     pub(super) fn key(&self, job: Job) -> String {
         let recording = &self.recordings[self.recording_of(job)].key;
-        format!("{recording}/{}{}", self.points[job.point].config_hash, self.options.suffix())
+        format!("{recording}/{}{}", self.config_hash(job), self.options.suffix())
     }
 
     /// The jobs that can run and have no lasting result. Of those with one key, only the first.
@@ -135,13 +187,22 @@ impl Plan {
     pub(super) fn record(&mut self, jobs: &[Job], folder: &Folder, host: &Host) {
         let needed: BTreeSet<_> =
             jobs.iter().map(|&job| &self.recordings[self.recording_of(job)].key).collect();
-        let by_key: BTreeMap<_, _> = self.recordings.iter().map(|own| (&own.key, own)).collect();
+        let possible = self.recordings.iter().filter(|recording| recording.error.is_none());
+        let by_key: BTreeMap<_, _> =
+            possible.map(|recording| (&recording.key, recording)).collect();
         let failure = |(key, recording): (&String, &Recording)| {
             let error = recording.provide(needed.contains(key), folder, host).err()?;
             Some((key.clone(), format!("{error:#}")))
         };
         let errors: BTreeMap<_, _> = by_key.into_par_iter().filter_map(failure).collect();
-        self.recordings.iter_mut().for_each(|own| own.error = errors.get(&own.key).cloned());
+        for recording in self.recordings.iter_mut().filter(|recording| recording.error.is_none()) {
+            recording.error = errors.get(&recording.key).cloned();
+        }
+    }
+
+    /// There is one for each GPU, or one for all.
+    pub(super) fn baselines(&self) -> impl Iterator<Item = usize> {
+        (0..self.points.len()).filter(|&point| self.baseline_of(point) == point)
     }
 
     pub(super) fn baseline_of(&self, point: usize) -> usize {
@@ -151,18 +212,17 @@ impl Plan {
 
     /// For `--dry-run`.
     pub(super) fn listing(&self) -> String {
-        let names = self.space.dimensions.iter().map(|own| own.name.as_str());
+        let names = self.space.names();
         let mut table = Table::new(
             &[">point"].into_iter().chain(names).chain(["config", ""]).collect::<Vec<_>>(),
         );
         for (number, point) in self.points.iter().enumerate() {
-            let choices = self.space.choices(&point.place).map(|(_, choice)| choice.text());
             let mark = if self.baseline_of(number) == number { "baseline" } else { "" };
             table.row(
                 [(number + 1).to_string()]
                     .into_iter()
-                    .chain(choices)
-                    .chain([point.config_hash.clone(), mark.into()]),
+                    .chain(self.cells(number))
+                    .chain([point.config_hashes[0].clone(), mark.into()]),
             );
         }
         format!(
@@ -176,12 +236,12 @@ impl Plan {
 
 /// A key may well be idle at some points, as the scoreboard's are under control bits.
 fn idle_everywhere(space: &Space, points: &[Point]) -> Result<Vec<String>> {
-    let given = |point: &Point| Ok(space.config(&point.place)?.idle_settings());
+    let given = |point: &Point| Ok(space.config(&point.place, 0)?.idle_settings());
     let given = points.par_iter().map(given).collect::<Result<Vec<_>>>()?;
     let by_key: BTreeMap<_, _> =
         given.iter().flatten().map(|setting| (&setting.key, setting)).collect();
     let is_idle =
-        |key: &str, point: &Point| space.config(&point.place).is_ok_and(|gpu| gpu.is_idle(key));
+        |key: &str, point: &Point| space.config(&point.place, 0).is_ok_and(|gpu| gpu.is_idle(key));
     let idle = by_key
         .into_values()
         .filter(|setting| points.par_iter().all(|point| is_idle(&setting.key, point)));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use cyclewarp_isa::Arch;
-use cyclewarp_launch::Workload;
+use cyclewarp_launch::{Example, Workload};
 use cyclewarp_traces::Format;
 use serde::{Deserialize, Serialize};
 
@@ -49,18 +49,24 @@ impl Recording {
         options: &Options,
         executable: &Fingerprint,
     ) -> Result<Self> {
-        let workload = Workload::open(input, Some(target.arch))?;
-        select(&workload, options.request(input)?.kernel.as_ref(), input)?;
-        let sass = options.sass.clone().filter(|_| workload.arch().is_none());
         let mut recording = Self {
             input: input.into(),
-            gpu: workload.arch().map(|_| target),
+            gpu: Some(target),
             key: String::new(),
-            error: None,
-            files: InputFiles::now(workload.files().into_iter().chain(sass.as_deref())),
-            options: Options { sass, ..options.clone() },
+            error: lack_of_code(input, target.arch),
+            files: InputFiles::default(),
+            options: options.clone(),
             executable: executable.clone(),
         };
+        if recording.error.is_some() {
+            return Ok(recording);
+        }
+        let workload = Workload::open(input, Some(target.arch))?;
+        select(&workload, options.request(input)?.kernel.as_ref(), input)?;
+        recording.gpu = workload.arch().map(|_| target);
+        recording.options.sass = options.sass.clone().filter(|_| workload.arch().is_none());
+        recording.files =
+            InputFiles::now(workload.files().into_iter().chain(recording.options.sass.as_deref()));
         recording.key = recording.key_of(&workload)?;
         Ok(recording)
     }
@@ -130,4 +136,11 @@ impl Recording {
         recorder.finish()?;
         folder.seal_recording(&self.key, Notes { warnings, likenesses, follows_time })
     }
+}
+
+/// A workload of the suite that an old GPU cannot run is a gap, since it comes with its group.
+fn lack_of_code(input: &Path, gpu: Arch) -> Option<String> {
+    let (workload, _) = Example::named(input.to_str()?).ok()?;
+    let is_lacking = workload.group().is_some() && !workload.runs_on(gpu);
+    is_lacking.then(|| format!("it needs instructions that {gpu} does not have"))
 }

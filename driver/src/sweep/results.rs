@@ -1,11 +1,13 @@
 //! The stored outcomes of a plan, without their launches.
 
+use cyclewarp_page::Reading;
 use indexmap::IndexSet;
 
 use super::folder::Folder;
+use super::noise::is_significant;
 use super::outcome::Summary;
 use super::plan::{Job, Plan};
-use super::speed_up::SpeedUps;
+use super::ratios::{Over, Ratios};
 use crate::output::Table;
 
 /// The terminal shows the fastest points only.
@@ -48,7 +50,7 @@ impl<'a> Results<'a> {
     }
 
     fn outcome(&self, job: Job) -> Option<&Summary> {
-        self.outcomes[job.point * self.plan.inputs.len() + job.input].as_ref()
+        self.outcomes[self.plan.position(job)].as_ref()
     }
 
     /// None unless the job ran to its end.
@@ -56,8 +58,17 @@ impl<'a> Results<'a> {
         self.outcome(job).filter(|own| own.error.is_none() && !own.is_cut_short)
     }
 
-    pub(super) fn speed_ups(&self) -> SpeedUps<'a> {
-        SpeedUps::of(self.plan, |job| Some(self.whole(job)?.seconds))
+    pub(super) fn summaries(&self) -> impl Iterator<Item = &Summary> {
+        self.outcomes.iter().flatten()
+    }
+
+    /// By their mean speed-up. Those without one come last.
+    pub(super) fn fastest_first(&self, speed_ups: &Ratios<'_>, points: Vec<usize>) -> Vec<usize> {
+        let with_mean =
+            |point| (point, speed_ups.at(point, Over::Mean).map_or(0.0, |mean| mean.value));
+        let mut ranked: Vec<_> = points.into_iter().map(with_mean).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.into_iter().map(|(point, _)| point).collect()
     }
 
     /// Its status and the reason, if the job did not pass.
@@ -98,7 +109,7 @@ impl<'a> Results<'a> {
         let cut_short = inputs_with(|own| own.is_cut_short).map(|names| {
             format!("Some simulations stopped at `max_cycles` ({names}). They are in no mean.")
         });
-        let of_energy = self.outcomes.iter().flatten().find_map(|own| own.energy_caveat.as_ref());
+        let of_energy = self.summaries().find_map(|own| own.energy_caveat.as_ref());
         let of_energy = of_energy.map(|why| format!("Energy is an estimate: {why}."));
         let of_plan = self.plan.idle_settings.iter().cloned();
         let of_runs = self.warnings_of_runs.iter().cloned();
@@ -106,34 +117,45 @@ impl<'a> Results<'a> {
             .chain(inferred)
             .chain(sampled)
             .chain(cut_short)
+            .chain(Ratios::speed_ups(self).note_on_mean())
             .chain(of_energy)
             .chain(of_runs)
             .collect()
     }
 
     pub(super) fn conclusion(&self) -> Conclusion {
-        let (plan, speed_ups) = (self.plan, self.speed_ups());
-        let mut shown: Vec<_> = (0..plan.points.len())
-            .filter_map(|point| Some((point, speed_ups.mean([point], None)?)))
-            .collect();
-        shown.sort_by(|a, b| b.1.total_cmp(&a.1));
-        shown.truncate(MOST_LISTED);
-        let names = plan.space.dimensions.iter().map(|own| own.name.as_str());
-        let mut table = Table::new(&names.chain([">speed-up"]).collect::<Vec<_>>());
-        for (point, speed_up) in shown {
-            let choices =
-                plan.space.choices(&plan.points[point].place).map(|(_, choice)| choice.text());
-            table.row(choices.chain([format!("{speed_up:.3}")]));
+        let (plan, speed_ups) = (self.plan, Ratios::speed_ups(self));
+        let of_noise = (plan.repeats() > 1).then_some("");
+        let mut table =
+            Table::new(&Vec::from_iter(plan.space.names().chain([">speed-up"]).chain(of_noise)));
+        let ranked = self.fastest_first(&speed_ups, (0..plan.points.len()).collect());
+        for point in ranked.into_iter().take(MOST_LISTED) {
+            let mean = speed_ups.at(point, Over::Mean);
+            let is_chance =
+                plan.baseline_of(point) != point && mean.and_then(is_significant) == Some(false);
+            let remark =
+                of_noise.map(|none| if is_chance { "within the noise" } else { none }.into());
+            table.row(plan.cells(point).chain([with_interval(mean)]).chain(remark));
         }
         let text = format!(
-            "{table}All points are in results.csv, results.json and results.html in {}\n",
+            "{table}All points are in summary.csv, figures/, results.html and results.csv in {}\n",
             self.folder.path().display()
         );
         let failure = |(job, why): (Job, &str)| {
-            let point = plan.space.describe(&plan.points[job.point].place);
-            format!("{} with {point}: {why}", plan.inputs[job.input])
+            format!("{} with {}: {why}", plan.inputs[job.input], plan.describe(job))
         };
         let failures = self.failures().map(failure).collect();
         Conclusion { text, warnings: self.warnings(), failures, simulations: plan.jobs().count() }
+    }
+}
+
+/// Such as `1.031 ± 0.004`, or `-` for a gap.
+pub(super) fn with_interval(ratio: Option<Reading>) -> String {
+    match ratio {
+        None => "-".into(),
+        Some(Reading { value, interval: None }) => format!("{value:.3}"),
+        Some(Reading { value, interval: Some([low, high]) }) => {
+            format!("{value:.3} ± {:.3}", (high - low) / 2.0)
+        }
     }
 }

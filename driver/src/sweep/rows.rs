@@ -1,27 +1,44 @@
-//! A sweep's three files. The rows are read from the stored outcomes as they are written.
+//! A sweep's files. The rows are read from the stored outcomes as they are written.
 
 use std::io;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::ledger::{CSV, HTML, JSON, Ledger};
-use super::page;
-use super::plan::Job;
+use super::figures::{Figures, Subject};
+use super::ledger::{CSV, Fill, HTML, JSON, Ledger, SUMMARY};
+use super::plan::{Job, Plan};
 use super::results::Results;
+use super::{page, summary};
 use crate::output::{merged, write_csv, write_json_with};
 use crate::report::WarningsByLaunch;
 
+/// All that [`save`] can write, within the sweep's folder.
+pub(super) fn files(plan: &Plan) -> Vec<String> {
+    let figures = Subject::all(plan).into_iter().map(|subject| subject.file(plan));
+    [CSV, JSON, HTML, SUMMARY].map(String::from).into_iter().chain(figures).collect()
+}
+
 pub(super) fn save(results: &Results<'_>) -> Result<()> {
-    let plan = results.plan;
+    let (plan, figures) = (results.plan, Figures::of(results));
+    let draw = |subject| Some((subject, figures.draw(subject)?));
+    let drawn: Vec<_> = Subject::all(plan).into_iter().filter_map(draw).collect();
     let rows = || plan.jobs().flat_map(|job| rows(results, job));
-    let axes: Vec<_> = plan.space.dimensions.iter().map(|own| &own.name).collect();
+    let axes: Vec<_> = plan.space.names().collect();
     let document = json!({ "axes": axes, "warnings": results.warnings(), "rows": null });
-    Ledger::read(results.folder.path()).write_results(&[
-        (CSV, &|out| write_csv(out, rows)),
-        (JSON, &|out| write_json_with(out, document.clone(), "rows", &mut rows())),
-        (HTML, &|out| out.write_all(page::of(results).as_bytes())),
-    ])
+    let mut files: Vec<(String, Fill<'_>)> = vec![
+        (CSV.into(), Box::new(|out| write_csv(out, rows))),
+        (JSON.into(), Box::new(|out| write_json_with(out, document.clone(), "rows", &mut rows()))),
+        (HTML.into(), Box::new(|out| out.write_all(page::of(&figures, &drawn).as_bytes()))),
+        (
+            SUMMARY.into(),
+            Box::new(|out| write_csv(out, || summary::rows(results, &figures.speed_ups).map(Ok))),
+        ),
+    ];
+    for (subject, figure) in &drawn {
+        files.push((subject.file(plan), Box::new(|out| out.write_all(figure.svg().as_bytes()))));
+    }
+    Ledger::read(results.folder.path()).write_results(&files)
 }
 
 /// One for each launch, or a single one for a job that did not pass.
@@ -32,8 +49,7 @@ fn rows<'a>(results: &'a Results<'_>, job: Job) -> impl Iterator<Item = io::Resu
     let outcome = load(job);
     let warnings = WarningsByLaunch::of(outcome.warnings.iter());
     let row = move |kernel: Value, (status, error): (&str, Option<&str>), speed_up: Option<f64>| {
-        let choices =
-            plan.space.choices(&point.place).map(|(name, choice)| (name, choice.label.clone()));
+        let repeat = (plan.repeats() > 1).then(|| json!({ "repeat": job.repeat + 1 }));
         let own = json!({
             "input": plan.inputs[job.input],
             "launch": kernel["launch"],
@@ -43,11 +59,11 @@ fn rows<'a>(results: &'a Results<'_>, job: Job) -> impl Iterator<Item = io::Resu
             "speed_up": speed_up,
             "baseline": baseline.point == job.point,
             "storage_bits": point.storage_bits,
-            "config_hash": point.config_hash,
+            "config_hash": plan.config_hash(job),
             "error": error,
             "warnings": warnings.cell(kernel["launch"].as_u64().map(|number| number as usize)),
         });
-        let mut row = merged([json!({ "point": job.point + 1 }), choices.collect(), own]);
+        let mut row = merged([plan.point_json(job.point), repeat.unwrap_or_default(), own]);
         let members = row.as_object_mut().expect("it is an object");
         for (key, value) in kernel.as_object().into_iter().flatten().filter(|own| own.0 != "name") {
             members.entry(key).or_insert_with(|| value.clone());

@@ -67,6 +67,14 @@ impl Dimension {
         }
         Ok(Self { name: name.into(), swept: choices.len(), choices, baseline: None })
     }
+
+    /// A choice in a legend. A word speaks for itself; a number or a truth needs its key.
+    pub(super) fn name_of(&self, text: &str) -> String {
+        let is_word =
+            text.starts_with(char::is_alphabetic) && !["true", "false", "none"].contains(&text);
+        let speaks = is_word || [GPU, VARIANT].contains(&self.name.as_str());
+        if speaks { text.into() } else { format!("{} = {text}", self.name) }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -117,7 +125,17 @@ impl Space {
         baseline
     }
 
-    pub(super) fn compares_within_gpus(&self) -> bool {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.dimensions.iter().map(|dimension| dimension.name.as_str())
+    }
+
+    /// Those in which a point can differ from its baseline.
+    pub(super) fn compared_dimensions(&self) -> impl Iterator<Item = usize> {
+        let first = usize::from(self.compares_within_gpus());
+        (first..self.dimensions.len()).filter(|&at| self.dimensions[at].choices.len() > 1)
+    }
+
+    fn compares_within_gpus(&self) -> bool {
         self.dimensions[0].baseline.is_none() && self.dimensions.len() > 1
     }
 
@@ -172,9 +190,26 @@ impl Space {
         each.collect::<Vec<_>>().join(", ")
     }
 
-    pub(super) fn config(&self, place: &Place) -> Result<Resolved> {
-        let mut own = self.choices(place).flat_map(|(_, choice)| &choice.settings);
-        let gpu = own.next().expect("the first dimension is the GPU");
-        Ok(Resolved::load(gpu, &self.common.iter().chain(own).collect::<Vec<_>>())?)
+    /// The same for a legend, with only what varies.
+    pub(super) fn name(&self, place: &Place) -> String {
+        let varied =
+            self.dimensions.iter().zip(place).filter(|(dimension, _)| dimension.choices.len() > 1);
+        let names: Vec<_> = varied
+            .map(|(dimension, &at)| dimension.name_of(&dimension.choices[at].text()))
+            .collect();
+        if names.is_empty() { self.dimensions[0].choices[0].text() } else { names.join(", ") }
+    }
+
+    /// Each repeat takes the next seed after the point's own.
+    pub(super) fn config(&self, place: &Place, repeat: usize) -> Result<Resolved> {
+        let mut chosen = self.choices(place).flat_map(|(_, choice)| &choice.settings);
+        let gpu = chosen.next().expect("the first dimension is the GPU");
+        let mut settings: Vec<_> = self.common.iter().chain(chosen).cloned().collect();
+        let first = Resolved::load(gpu, &settings)?;
+        if repeat == 0 {
+            return Ok(first);
+        }
+        settings.push(format!("seed={}", first.config().seed.wrapping_add(repeat as u32)));
+        Ok(Resolved::load(gpu, &settings)?)
     }
 }

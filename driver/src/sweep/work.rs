@@ -27,7 +27,7 @@ pub(super) fn simulate(plan: &Plan, jobs: &[Job], folder: &Folder, host: &Host) 
                 Err(_) if host.is_stopped() => return Ok(()),
                 Err(error) => Outcome::of_error(&error.into()),
             };
-        let point = || plan.space.describe(&plan.points[job.point].place);
+        let point = || plan.describe(job);
         meter.lock().expect("no holder panics").one_more(&point);
         folder.store(&plan.key(job), &outcome)
     })
@@ -36,9 +36,9 @@ pub(super) fn simulate(plan: &Plan, jobs: &[Job], folder: &Folder, host: &Host) 
 fn run(plan: &Plan, job: Job, folder: &Folder, host: &Host) -> Result<Outcome> {
     host.go_on()?;
     let point = &plan.points[job.point];
-    let config = plan.space.config(&point.place)?;
+    let config = plan.space.config(&point.place, job.repeat)?;
     ensure!(
-        config.hash() == point.config_hash,
+        config.hash() == plan.config_hash(job),
         "{} has changed since the sweep began",
         config.name()
     );

@@ -6,6 +6,7 @@
 //! One of a higher priority takes the head at once, but no block is preempted.
 
 mod clusters;
+mod jitter;
 pub(crate) mod message;
 mod placement;
 mod resources;
@@ -23,6 +24,7 @@ use crate::plan::Plan;
 use crate::plan::ids::LaunchId;
 use crate::stats::Stats;
 use clusters::Clusters;
+use jitter::jittered;
 use message::{Arrival, Happened, News};
 use placement::Placement;
 
@@ -193,7 +195,8 @@ impl<'a> Dispatcher<'a> {
         let count = self.leaving.len() as u32;
         if count > 0 {
             let at = now + self.latency;
-            self.free_at = self.free_at + self.interval.times(count);
+            let interval = jittered(self.interval, self.plan.config.seed, course.dispatched);
+            self.free_at = self.free_at + interval.times(count);
             course.dispatched += u64::from(count);
             course.running += count;
             if course.mark.take_if(|&mut block| block < course.dispatched).is_some() {

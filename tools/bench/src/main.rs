@@ -9,6 +9,7 @@ mod sample;
 mod scaling;
 mod simulator;
 mod speed;
+mod suite;
 mod sweep;
 mod table;
 mod threads;
@@ -44,6 +45,8 @@ enum Command {
     Sample(sample::Args),
     /// A sweep of 200 points against its simulations as separate runs
     Sweep,
+    /// What limits each workload of the suite, from a sweep of `tools/studies/limits.toml`
+    Suite(suite::Args),
     /// The speed of the executor alone
     Executor,
     /// The cycles with inferred control bits against those with true ones
@@ -62,6 +65,7 @@ fn main() -> Result<()> {
         Command::Scaling => scaling::run(&simulator()?),
         Command::Sample(args) => sample::run(&simulator()?, &args),
         Command::Sweep => sweep::run(&simulator()?),
+        Command::Suite(args) => suite::run(&args),
         Command::Executor => executor::run(),
         Command::Inference => inference::run(&simulator()?),
         Command::Instructions(args) => instructions::run(&simulator()?, &args),

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 use cyclewarp_configs::{ALIASES, AccelSimOptions, Resolved, preset_names};
 use cyclewarp_driver::output::{Table, flattened};
-use cyclewarp_launch::Example;
+use cyclewarp_launch::{Example, suite_groups, suite_members};
 use cyclewarp_policy::{Site, registered};
 use cyclewarp_sim::{Counter, EnergyPart, Info, Metric, Slot, Stall};
 use cyclewarp_validation::{Compared, Evidence};
@@ -25,11 +25,16 @@ pub(crate) fn gpus(outputs: &Outputs) -> Result<()> {
 
 pub(crate) fn examples(ExamplesArgs { name, outputs }: &ExamplesArgs) -> Result<()> {
     outputs.check(std::iter::empty())?;
-    let name = name.as_deref().map(|name| name.trim_start_matches("example:"));
-    let all = cyclewarp_launch::examples().iter();
-    let chosen: Vec<_> =
-        all.filter(|example| name.is_none_or(|name| name == example.name())).collect();
-    ensure!(!chosen.is_empty(), "there is no such example; `cyclewarp examples` lists them");
+    let chosen = match name.as_deref() {
+        None => cyclewarp_launch::examples().iter().collect(),
+        Some(name) => {
+            let name = if name == "suite" { "suite:all" } else { name };
+            let names = suite_members(name).unwrap_or_else(|| vec![name.into()]);
+            let found = names.iter().map(|name| Example::named(name).map(|(example, _)| example));
+            let remedy = |why| anyhow!("{why}; `cyclewarp examples` lists them");
+            found.collect::<Result<_, _>>().map_err(remedy)?
+        }
+    };
     outputs.write(&Examples(chosen))
 }
 
@@ -114,9 +119,13 @@ impl Report for Examples {
         }
         let mut table = Table::new(&["input", "kernel"]);
         for example in &self.0 {
-            table.row([format!("example:{}", example.name()), example.summary().into()]);
+            table.row([example.input(), example.summary().into()]);
         }
-        format!("{table}Each also comes as example:NAME:small and example:NAME:large.\n")
+        let groups = suite_groups().join(", ");
+        format!(
+            "{table}Each also comes with :small and :large after its name.\n\
+             `cyclewarp examples suite:GROUP` lists workloads for studies. The groups are {groups}.\n"
+        )
     }
 
     fn json(&self) -> Value {
@@ -124,7 +133,7 @@ impl Report for Examples {
     }
 
     fn rows(&self) -> Vec<Value> {
-        let row = |own: &&Example| json!({ "name": own.name(), "summary": own.summary(), "launch_file": own.launch_file() });
+        let row = |own: &&Example| json!({ "name": own.name(), "group": own.group(), "summary": own.summary(), "launch_file": own.launch_file() });
         self.0.iter().map(row).collect()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cyclewarp_configs::{Resolved, default_preset};
@@ -16,7 +15,7 @@ use crate::host;
 use crate::progress::tell;
 use crate::run::explanations;
 
-pub(crate) fn exec(args: &ExecArgs, quiet: bool) -> Result<ExitCode> {
+pub(crate) fn exec(args: &ExecArgs, quiet: bool) -> Result<u8> {
     let ExecArgs { explain, outputs, .. } = args;
     let mut program = Program::open(&args.command[0], &args.command[1..])?;
     if !outputs.prints_text(&explain.files()) {
@@ -49,7 +48,7 @@ fn simulate(
     request: &Request,
     (args, quiet): (&ExecArgs, bool),
     host: &Host,
-) -> Result<ExitCode> {
+) -> Result<u8> {
     let explain = &args.explain;
     // Lifting limits takes the launches again.
     let scratch = (explain.what_if && args.record.is_none()).then(Scratch::new).transpose()?;
@@ -73,14 +72,14 @@ fn simulate(
     if !ended.lacking.is_empty() {
         let lacking = Vec::from_iter(ended.lacking).join(", ");
         tracing::error!("no cycles are reported, since the program did not get {lacking}");
-        return Ok(status.max(1).into());
+        return Ok(status.max(1));
     }
     if status != 0 && !args.any_status {
         tracing::warn!(
             "no cycles are reported, since the program ended with {}; --any-status reports them",
             ended.status
         );
-        return Ok(status.into());
+        return Ok(status);
     }
     let (mut result, recorder) = device.finish().map_err(|error| host.or_interrupted(error))?;
     if let Some((recorder, path)) = recorder.zip(recording).filter(|_| result.wanted > 0) {
@@ -91,7 +90,7 @@ fn simulate(
             what_if(&Input::open(&recorded, host)?, &mut result)?;
         }
     }
-    report(result, args, quiet).map(|()| status.into())
+    report(result, args, quiet).map(|()| status)
 }
 
 fn report(mut result: RunResult, args: &ExecArgs, quiet: bool) -> Result<()> {

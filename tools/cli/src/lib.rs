@@ -38,12 +38,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Carries out the command in this process's arguments, and gives its exit status.
 pub fn main() -> ExitCode {
-    let words: Vec<_> = std::env::args_os().collect();
-    let outcome = if accelsim::is_meant(&words) {
+    main_with(&Vec::from_iter(std::env::args_os())).into()
+}
+
+/// The same for these words, of which the first is the program's name. A process calls it once.
+pub fn main_with(words: &[OsString]) -> u8 {
+    let outcome = if accelsim::is_meant(words) {
         progress::start_logging(tracing::Level::ERROR);
-        accelsim::run(&words[1..]).map(|()| ExitCode::SUCCESS)
+        accelsim::run(&words[1..]).map(|()| 0)
     } else {
-        perform(&parse(&words))
+        perform(&parse(words))
     };
     outcome.unwrap_or_else(|error| {
         if error.is::<output::Conflict>() {
@@ -52,7 +56,7 @@ pub fn main() -> ExitCode {
         }
         tracing::error!("{error:#}");
         let kind = error.downcast_ref().map(Error::kind);
-        ExitCode::from(if kind == Some(ErrorKind::Interrupted) { 130 } else { 1 })
+        if kind == Some(ErrorKind::Interrupted) { 130 } else { 1 }
     })
 }
 
@@ -64,7 +68,7 @@ fn parse(words: &[OsString]) -> Cli {
     })
 }
 
-fn perform(cli: &Cli) -> anyhow::Result<ExitCode> {
+fn perform(cli: &Cli) -> anyhow::Result<u8> {
     progress::start_logging(cli.verbosity());
     let outcome = match &cli.command {
         Command::Run(args) => run::run(args, cli.quiet),
@@ -88,5 +92,5 @@ fn perform(cli: &Cli) -> anyhow::Result<ExitCode> {
         Command::Config(ConfigCommand::Schema) => catalogue::schema(),
         Command::Completions { shell } => catalogue::completions(*shell),
     };
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome.map(|()| 0)
 }

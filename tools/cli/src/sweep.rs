@@ -21,7 +21,10 @@ pub(crate) fn sweep(args: &SweepArgs, quiet: bool) -> Result<()> {
     let Some(out) = args.out.as_ref().filter(|_| !args.dry_run) else {
         return write_to("-".as_ref(), sweep.listing().as_bytes());
     };
-    refuse_inputs(&Sweep::results_in(out).each_ref().map(PathBuf::as_path), sweep.files())?;
+    refuse_inputs(
+        &Vec::from_iter(sweep.results_in(out).iter().map(PathBuf::as_path)),
+        sweep.files(),
+    )?;
     let host = host::terminal(quiet);
     host::stop_on_signals(&host)?;
     pool.install(|| sweep.run(out, slurm.as_ref(), &host))?.map_or(Ok(()), conclude)

@@ -247,7 +247,7 @@ fn gpus_says_how_far_each_preset_was_compared_with_its_product() {
     let of =
         |name| gpus["gpus"].as_array().unwrap().iter().find(|gpu| gpu["name"] == name).unwrap();
     assert_eq!(
-        ["t4", "l40", "v100"].map(|name| of(name)["evidence"].as_str().unwrap()),
+        ["t4", "l40", "b200"].map(|name| of(name)["evidence"].as_str().unwrap()),
         ["validated", "microbenchmarks", "derived"]
     );
     assert_eq!((&of("t4")["launches"], &of("t4")["fitted_on"]), (&8.into(), &true.into()));

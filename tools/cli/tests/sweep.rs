@@ -80,7 +80,7 @@ fn each_row_has_the_cycles_of_a_run_and_each_input_is_recorded_once() {
     }
     let header = "point,gpu,sm.fetch.redirect,sm.issue.policy,input,launch,kernel,status,cycles,";
     assert!(read(folder, "out/results.csv").starts_with(header));
-    assert_eq!(read(folder, "out/results.html").matches("<svg").count(), 8);
+    assert_eq!(read(folder, "out/results.html").matches("<svg").count(), 9);
 }
 
 #[test]

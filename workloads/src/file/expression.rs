@@ -24,6 +24,11 @@ pub(crate) struct Variables(pub(crate) IndexMap<String, Number>);
 type Parsed<'a> = IResult<&'a str, Result<Number, String>>;
 
 impl Variables {
+    /// A variable that a built-in input is known to have.
+    pub(crate) fn size(&self, name: &str) -> usize {
+        self.0[name].float() as usize
+    }
+
     /// The number that a TOML number, boolean or expression stands for.
     pub(crate) fn number(&self, value: &toml::Value) -> Result<Number, String> {
         match value {

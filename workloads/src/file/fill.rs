@@ -2,6 +2,7 @@
 //! every release, so that results can be reproduced.
 
 use std::f64::consts::TAU;
+use std::sync::{Arc, LazyLock};
 
 use super::expression::Variables;
 use super::syntax::{BufferKeys, Source, Text, Value};
@@ -9,11 +10,19 @@ use crate::InputError;
 use crate::error::unknown;
 use crate::number::{Number, Scalar};
 
+/// Arrays that are made together, when the first element is read.
+type Arrays = LazyLock<Vec<Vec<i32>>, Box<dyn FnOnce() -> Vec<Vec<i32>> + Send>>;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Fill {
     Constant(Number),
     /// The first elements; the rest are zero.
     Listed(Vec<Number>),
+    /// The same, from a generator of the suite.
+    Computed {
+        arrays: Arc<Arrays>,
+        array: usize,
+    },
     RandomInts {
         seed: u64,
         least: i128,
@@ -141,6 +150,9 @@ impl Fill {
         match *self {
             Self::Constant(number) => number,
             Self::Listed(ref first) => first.get(index as usize).copied().unwrap_or(Number::Int(0)),
+            Self::Computed { ref arrays, array } => {
+                Number::Int(arrays[array].get(index as usize).map_or(0, |&element| element.into()))
+            }
             Self::RandomInts { seed, least, choices } => {
                 Number::Int(least + ((u128::from(random(seed, index)) * choices) >> 64) as i128)
             }
@@ -191,7 +203,7 @@ fn walk(seed: u64, index: u64) -> f64 {
 
 /// Output `index` of SplitMix64 (Steele, Lea and Flood, 2014).
 #[inline]
-fn random(seed: u64, index: u64) -> u64 {
+pub(crate) fn random(seed: u64, index: u64) -> u64 {
     let state = seed.wrapping_add((index.wrapping_add(1)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let mixed = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

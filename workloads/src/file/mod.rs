@@ -4,6 +4,7 @@ mod arguments;
 mod buffer;
 mod expression;
 mod fill;
+mod join;
 mod launch;
 mod listing;
 pub(crate) mod npy;
@@ -18,6 +19,7 @@ use cyclewarp_files::{FileId, folder_of};
 
 pub(crate) use buffer::{Buffer, Contents};
 pub(crate) use expression::Variables;
+pub(crate) use fill::{Fill, random};
 pub(crate) use launch::{CodeFinder, Planned};
 pub(crate) use listing::PRINT_ALL;
 pub(crate) use syntax::Source;

@@ -5,4 +5,5 @@ mod launch_files;
 mod listings;
 mod long_files;
 mod mistakes;
+mod suite;
 mod support;

@@ -2,6 +2,7 @@
 
 mod bars;
 mod heat_map;
+mod paper;
 mod plot;
 
 use plotters::coord::Shift;
@@ -9,6 +10,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde::{Deserialize, Serialize};
 
+pub use paper::{BarChart, Curve, CurveChart, FrontChart, MOST_SERIES, Reading};
 pub use plot::{Axis, Mark, Series};
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -10,12 +10,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::commands::is_any_queued;
-use crate::store::own_executable;
+use crate::store::{PythonModule, own_executable};
 use crate::sweep::folder::{Folder, write};
 
 const SCRIPT: &str = "#!/bin/sh\nexec ./cyclewarp sweep-job \"$1\" ${SLURM_ARRAY_TASK_ID:+--task \"$SLURM_ARRAY_TASK_ID\"}\n";
 pub(super) const PLAN: &str = "plan.json";
 const EXECUTABLE: &str = "cyclewarp";
+/// Under Python, the executable is a script that loads a copy of the module.
+const MODULE: &str = "_native.so";
+const INTERPRETER: &str = "python";
+const LOADER: &str = "#!/bin/sh\nexec ./python -E -c 'import sys, _native; sys.exit(_native.main(sys.argv))' \"$@\"\n";
 /// The ids of the jobs, one a line, until they have all ended. The sweep that submits them locks it.
 const JOB_IDS: &str = "cyclewarp-job-ids";
 
@@ -32,7 +36,7 @@ impl Home {
             let job_ids = File::create_new(path.join(JOB_IDS))?;
             job_ids.lock().ok();
             cyclewarp_files::write(&path.join("job.sh"), SCRIPT.as_bytes())?;
-            fs::copy(own_executable()?, path.join(EXECUTABLE))?;
+            copy_simulator(&path)?;
             io::Result::Ok(Self { path, job_ids })
         };
         create().with_context(|| format!("cannot write to the folder {}", folder.path().display()))
@@ -59,6 +63,19 @@ impl Home {
     }
 }
 
+fn copy_simulator(home: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if let Some(python) = PythonModule::declared() {
+        use std::os::unix::fs::{OpenOptionsExt, symlink};
+        fs::copy(&python.module, home.join(MODULE))?;
+        symlink(&python.interpreter, home.join(INTERPRETER))?;
+        let mut loader =
+            File::options().write(true).create_new(true).mode(0o755).open(home.join(EXECUTABLE))?;
+        return loader.write_all(LOADER.as_bytes());
+    }
+    fs::copy(own_executable()?, home.join(EXECUTABLE)).map(drop)
+}
+
 fn create_numbered(folder: &Path) -> io::Result<PathBuf> {
     let mut names = (1..).map(|number: u64| folder.join(format!("slurm-{number}")));
     let path = names.find(|path| path.symlink_metadata().is_err()).expect("the numbers do not end");
@@ -67,7 +84,7 @@ fn create_numbered(folder: &Path) -> io::Result<PathBuf> {
 
 /// Removes what only the jobs needed. The logs stay.
 pub(super) fn retire(home: &Path) {
-    for name in [PLAN, EXECUTABLE, JOB_IDS] {
+    for name in [PLAN, EXECUTABLE, MODULE, INTERPRETER, JOB_IDS] {
         _ = fs::remove_file(home.join(name));
     }
 }

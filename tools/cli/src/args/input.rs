@@ -10,7 +10,7 @@ use crate::host::thread_pool;
 
 #[derive(Args)]
 pub(crate) struct InputArgs {
-    /// A trace (folder, kernel list, kernel file or .cwt), a launch file (.toml), a .sass script, or example:NAME
+    /// A trace (folder, kernel list, kernel file or .cwt), a launch file (.toml), a .sass script, example:NAME or suite:NAME
     pub(crate) input: PathBuf,
     /// A preset (see `cyclewarp gpus`) or a config file [default: a preset of the input's architecture]
     #[arg(long, value_name = "NAME|FILE")]

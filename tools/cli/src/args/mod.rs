@@ -162,7 +162,7 @@ pub(crate) struct FitArgs {
 
 #[derive(Args)]
 pub(crate) struct ExamplesArgs {
-    /// The example whose launch file to print
+    /// The example whose launch file to print, or `suite` or suite:GROUP to list workloads
     pub(crate) name: Option<String>,
     #[command(flatten)]
     pub(crate) outputs: Outputs,

@@ -2,21 +2,19 @@
 
 use std::collections::VecDeque;
 
-use super::Check;
-use crate::session::batches;
-
-type Outcome = Result<(), String>;
+use super::{Check, Outcome};
 
 /// A product of more multiplications than this is checked on evenly spaced rows only.
 const MOST_MULTIPLICATIONS: usize = 1 << 28;
 
+/// How far apart the checked rows are. An odd spacing reaches every row of a tile.
+pub(super) fn spacing(multiplications: usize) -> usize {
+    multiplications.div_ceil(MOST_MULTIPLICATIONS) | 1
+}
+
 pub(super) fn vecadd(check: &mut Check<'_>) -> Outcome {
     let (a, b) = (check.input("a"), check.input("b"));
-    batches(check.variable("n") as u64).try_for_each(|(first, count)| {
-        let first = first as usize;
-        let sums: Vec<_> = (first..first + count).map(|i| a(i) + b(i)).collect();
-        check.expect("c", first, &sums)
-    })
+    check.expect_each("c", |at| a(at) + b(at))
 }
 
 pub(super) fn sgemm(check: &mut Check<'_>) -> Outcome {
@@ -49,8 +47,7 @@ fn product(
     b: impl Fn(usize, usize) -> f64,
 ) -> Outcome {
     let [m, n, k] = ["m", "n", "k"].map(|name| check.variable(name));
-    // An odd spacing reaches every row of a tile.
-    let spacing = (m * n * k).div_ceil(MOST_MULTIPLICATIONS) | 1;
+    let spacing = spacing(m * n * k);
     let mut rows: Vec<_> = (0..m).rev().step_by(spacing).map(|row| (row, vec![0.0; n])).collect();
     // All of B, as doubles, would take more memory than the run itself.
     for step in 0..k {
@@ -100,7 +97,7 @@ pub(super) fn cluster_histogram(check: &mut Check<'_>) -> Outcome {
 pub(super) fn attention(check: &mut Check<'_>) -> Outcome {
     const FEATURES: usize = 64;
     let [heads, tokens] = ["heads", "tokens"].map(|name| check.variable(name));
-    let spacing = (2 * heads * tokens * tokens * FEATURES).div_ceil(MOST_MULTIPLICATIONS) | 1;
+    let spacing = spacing(2 * heads * tokens * tokens * FEATURES);
     check.rounds_to_halves = true;
     (0..heads).try_for_each(|head| {
         let first = head * tokens * FEATURES;
