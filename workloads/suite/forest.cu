@@ -1,10 +1,10 @@
-// Sums 16 decision trees of depth 6 that are compiled to branches, as model compilers emit them.
+// Sums 64 decision trees of depth 6 that are compiled to branches, as model compilers emit them.
 // A thread takes a sample of 16 features, which are stored by feature.
 #include <utility>
 
 #include "mix.h"
 
-constexpr unsigned TREES = 16, LEAVES = 64, FEATURES = 16;
+constexpr unsigned TREES = 64, LEAVES = 64, FEATURES = 16;
 
 // Node n has the children 2n and 2n + 1.
 template <unsigned T, unsigned N = 1> __device__ __forceinline__ void descend(const float *sample, float &sum) {

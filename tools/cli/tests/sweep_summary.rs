@@ -100,7 +100,7 @@ fn repeats_tell_a_gain_from_chance() {
     assert!(number(&rows[1], "spread") > 0.0 && number(&rows[1], "speed_up_low") < 1.0);
     assert_eq!(printed.matches("within the noise").count(), 1, "{printed}");
     assert!(figure(folder.path(), "speed-up").contains("from 4 seeds"));
-    assert_eq!(saved(folder.path(), "out/results.json")["rows"][11]["repeat"], 4);
+    assert_eq!(saved(&folder, "out/results.json")["rows"][11]["repeat"], 4);
 }
 
 #[test]

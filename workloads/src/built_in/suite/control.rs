@@ -49,15 +49,17 @@ pub(super) fn bvh(check: &mut Check<'_>) -> Outcome {
 }
 
 pub(super) fn chemistry(check: &mut Check<'_>) -> Outcome {
-    const SPECIES: usize = 72;
-    const REACTIONS: usize = 512;
+    const SPECIES: usize = 48;
+    const REACTIONS: usize = 1024;
+    const FAMILY: usize = 32;
     let [temperatures, amounts] = ["temperatures", "concentrations"].map(|name| check.array(name));
     let (cells, mut rates) = (temperatures.len(), vec![0.0; amounts.len()]);
     let logarithms: Vec<_> = temperatures.iter().map(|temperature| temperature.log2()).collect();
-    for key in (0..REACTIONS).map(|reaction| 8 * reaction) {
+    for reaction in 0..REACTIONS {
+        let (key, frozen_below) = (8 * reaction, 0.5 + (reaction / FAMILY) as f64 / 32.0);
         let [a, b, c, d] = [0, 1, 2, 3].map(|role| mix(key + role) % SPECIES * cells);
         let [exponent, activation] = [key + 4, key + 5].map(fraction);
-        for cell in 0..cells {
+        for cell in (0..cells).filter(|&cell| temperatures[cell] > frozen_below) {
             let constant = (exponent * logarithms[cell] - activation / temperatures[cell]).exp2();
             let rate = constant * amounts[a + cell] * amounts[b + cell];
             for (species, change) in [(a, -rate), (b, -rate), (c, rate), (d, rate)] {
@@ -69,7 +71,7 @@ pub(super) fn chemistry(check: &mut Check<'_>) -> Outcome {
 }
 
 pub(super) fn shader(check: &mut Check<'_>) -> Outcome {
-    const WAVES: usize = 12;
+    const WAVES: usize = 16;
     let [materials, coordinates] = ["materials", "coordinates"].map(|name| check.input(name));
     check.expect_each("shades", |pixel| {
         let [u, v] = [2 * pixel, 2 * pixel + 1].map(&coordinates);
@@ -81,7 +83,7 @@ pub(super) fn shader(check: &mut Check<'_>) -> Outcome {
 }
 
 pub(super) fn forest(check: &mut Check<'_>) -> Outcome {
-    const TREES: usize = 16;
+    const TREES: usize = 64;
     const LEAVES: usize = 64;
     const FEATURES: usize = 16;
     let (samples, count) = (check.input("samples"), check.variable("count"));

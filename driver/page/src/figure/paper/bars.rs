@@ -90,8 +90,10 @@ impl BarChart<'_> {
             }
         });
         let names: Vec<_> =
-            (1..).zip(self.series).map(|(number, name)| format!("{number}:\u{a0}{name}")).collect();
-        sheet.finish(self.caption, &[&[names.join("; ")], self.notes].concat())
+            (1..).zip(self.series).map(|(number, name)| format!("{number}: {name}")).collect();
+        let on_one_line = names.join("; ");
+        let names = if text_width(&on_one_line) < RIGHT { vec![on_one_line] } else { names };
+        sheet.finish(self.caption, &[&names, self.notes].concat())
     }
 
     fn bars(&self) -> impl Iterator<Item = (usize, usize)> {
@@ -117,7 +119,8 @@ impl BarChart<'_> {
         let width = ((pitch - BETWEEN_GROUPS) / series).min(WIDEST_BAR);
         for (row, names) in self.groups.chunks(in_row).enumerate() {
             let right = LEFT + pitch * names.len() as f64;
-            let scale = sheet.plot(self.y_title, scale, if rows > 1 { 60.0 } else { 90.0 }, right);
+            let scale =
+                sheet.plot(self.y_title, scale, (240.0 / rows as f64).clamp(42.0, 90.0), right);
             let middle = |at: usize| LEFT + pitch * (at as f64 + 0.5);
             let one = scale.place(1.0);
             sheet.line(&[(LEFT, one), (right, one)], Stroke { width: 0.4, ..THIN });
