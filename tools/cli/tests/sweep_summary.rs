@@ -104,6 +104,20 @@ fn repeats_tell_a_gain_from_chance() {
 }
 
 #[test]
+fn the_studies_that_come_with_it_are_valid() {
+    for study in fs::read_dir("../studies").unwrap() {
+        let listing = text(
+            "../studies".as_ref(),
+            &format!("sweep {} --dry-run", study.unwrap().file_name().display()),
+        );
+        assert!(
+            listing.contains(&format!("Inputs: {}.", cyclewarp_launch::suite().len())),
+            "{listing}"
+        );
+    }
+}
+
+#[test]
 fn old_figures_go_and_the_users_stay() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, start) = (folder.path(), "gpu = 'a40'\ninputs = ['example:vecadd:small']\n");

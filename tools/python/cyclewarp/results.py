@@ -23,7 +23,6 @@ def read_table(
 
     return pandas.read_csv(
         source,
-        float_precision="round_trip",
         keep_default_na=False,
         na_values=[""],
         dtype=dict.fromkeys((*text_columns, "gpu", "config_hash"), str),

@@ -1,4 +1,4 @@
-"""The installed module. CYCLEWARP_COMMAND names a build of the command line by cargo."""
+"""The installed module. CYCLEWARP_COMMAND names a build by cargo, and nvcc is on PATH."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def test_a_sweep_equals_the_command_lines():
 def test_slurms_jobs_run_a_copy_of_the_module(monkeypatch):
     Path("study.toml").write_text(STUDY)
     mocks = {
-        "scontrol": "echo 'MaxArraySize = 2'",
+        "scontrol": "echo 'MaxArraySize = 1'",
         "squeue": "true",
         "sbatch": "for word; do folder=$word; case $word in --array=*) export SLURM_ARRAY_TASK_ID=0;;"
         ' --chdir=*) cd "${word#*=}";; esac; done; echo 7; sh job.sh "$folder" >&2',
@@ -143,7 +143,8 @@ def test_the_wheels_command_has_the_stand_in_runtime():
         '#include <cstdio>\n__global__ void k() { printf("hi\\n"); }\n'
         "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n"
     )
-    assert printed(OF_WHEEL, "exec", "--gpu", "a40", "hello.cu").startswith("hi\n")
+    printed("nvcc", "-arch=sm_86", "-o", "hello", "hello.cu")
+    assert printed(OF_WHEEL, "exec", "--gpu", "a40", "./hello").startswith("hi\n")
 
 
 @pytest.mark.parametrize("page", ["python.md", "sweeps.md"])
