@@ -19,7 +19,7 @@ VECADD = ROOT / "workloads/kernels/sm_86/vecadd.sass"
 OF_WHEEL = str(Path(sys.executable).with_name("cyclewarp"))
 OF_CARGO = os.environ["CYCLEWARP_COMMAND"]
 STUDY = 'gpu = "a40"\ninputs = ["suite:sparse:small"]\naxes."sm.count" = [1, 2]\n'
-ENDLESS = "example:pointer-chase:stride=32,hops=30000000"
+LONG_RUN = "example:pointer-chase:stride=32,hops=3000000"
 
 
 @pytest.fixture(autouse=True)
@@ -127,6 +127,8 @@ def test_exceptions_and_warnings_carry_the_diagnostics():
 
 
 def test_ctrl_c_from_another_thread_stops_a_run():
+    # A shell's background job starts with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The other thread gets to run only if the GIL is free.
     is_running = threading.Event()
     interrupt = threading.Thread(
@@ -135,7 +137,7 @@ def test_ctrl_c_from_another_thread_stops_a_run():
     )
     interrupt.start()
     with pytest.raises(KeyboardInterrupt):
-        cyclewarp.run(ENDLESS, gpu="a40", progress=lambda _: is_running.set())
+        cyclewarp.run(LONG_RUN, gpu="a40", progress=lambda _: is_running.set())
 
 
 def test_the_wheels_command_has_the_stand_in_runtime():
